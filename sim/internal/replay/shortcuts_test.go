@@ -111,10 +111,7 @@ func TestSteadyPagesChangeNothing(t *testing.T) {
 					{"machine.tiers.dram.reserve", "0B"}, {"machine.tiers.dram.capacity", "30MB"},
 					{"batch", "2"}, {"context", "762"}, {"tokens", "20"}, {"page_tokens", "6"}, {"kv.miss", miss}, {"cache_holds", holds},
 				}
-				_, quick := run(t, keys, false)
-				if _, plain := run(t, keys, true); !reflect.DeepEqual(quick, plain) {
-					t.Errorf("%q\nwith shortcuts %+v\nwithout %+v", keys, quick, plain)
-				}
+				sameWithoutShortcuts(t, keys)
 			}
 		}
 	}
@@ -139,10 +136,7 @@ func TestRepeatedStepsChangeNothing(t *testing.T) {
 			{"cache", oneOf("cache", "1", "7", "20", "1MB", "15MB", "2/layer", "5MB/layer")},
 			{"policy", oneOf("policy", "lru", "fifo", "none", "sieve", "arc", "s3fifo", "belady", "belady:bypass=true", "lfu")},
 		}...)
-		_, quick := run(t, keys, false)
-		if _, plain := run(t, keys, true); !reflect.DeepEqual(quick, plain) {
-			t.Fatalf("with shortcuts %+v\nwithout %+v", quick, plain)
-		}
+		sameWithoutShortcuts(t, keys)
 	})
 }
 
@@ -187,4 +181,49 @@ func TestShortcutsChangeNothing(t *testing.T) {
 			t.Errorf("%v of KV were written, of %d made and %d at most before", quick.WrittenBytes, made, before)
 		}
 	})
+}
+
+// sameWithoutShortcuts fails unless a run comes out the same when every stage is simulated event by event.
+func sameWithoutShortcuts(t rapid.TB, keys [][2]string) {
+	_, quick := run(t, keys, false)
+	if _, plain := run(t, keys, true); !reflect.DeepEqual(quick, plain) {
+		t.Fatalf("%q\nwith shortcuts %+v\nwithout %+v", keys, quick, plain)
+	}
+}
+
+func TestShortcutsChangeNoFeature(t *testing.T) {
+	type chooser func(name string, values ...string) string
+	const sized = "{layers: 3, experts: 12, top_k: 3, expert_bytes: 1MB, dense_bytes: [5MB, 7MB, 5MB], kv_bytes: 1kB, " +
+		"attention_flops: 1e4, bits_per_weight: 8, activation_bytes: 4kB}"
+	for name, draw := range map[string]func(chooser) [][2]string{
+		"routing": func(oneOf chooser) [][2]string {
+			return [][2]string{
+				{"machine", "rtx3070-desktop"}, {"cache", oneOf("cache", "5", "20", "4/layer")}, {"hits_only", oneOf("hits only", "false", "true")},
+				{"route", oneOf("route", "tolerance", "max-rank", "cumulative", "cache-prior", "drop")}, {"tokens", "30"},
+			}
+		},
+		"several GPUs": func(oneOf chooser) [][2]string {
+			key, value, _ := strings.Cut(oneOf("experts", "cache=25%", "cache=auto", "expert_parallel.replicas=2"), "=")
+			return [][2]string{{"machine", "h100x8-node"}, {"expert_parallel.gpus", oneOf("gpus", "2", "3")}, {key, value}, {"tokens", "30"}}
+		},
+		"dense_share": func(oneOf chooser) [][2]string {
+			return [][2]string{{"machine", "m2-max"}, {"dense_share", oneOf("share", "0.2", "0.5", "1")}, {"prompt", "9"}, {"tokens", "20"}}
+		},
+		"requests": func(oneOf chooser) [][2]string {
+			key, value, _ := strings.Cut(oneOf("memory", "cache=3", "cache=auto", "requests.kv_room=10MB", "cache_holds=expert"), "=")
+			return [][2]string{
+				{"machine", "rtx3070-desktop"}, {"trace", "../../testdata/golden/requests.jsonl"}, {"requests.replicas", "8"}, {key, value},
+				{"requests.stand_in_tokens", "4"}, {"requests.rate", oneOf("rate", "1", "1000")}, {"requests.on_hit", oneOf("hit", "load", "faster")},
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			seeded.Check(t, func(t *rapid.T) {
+				oneOf := func(name string, values ...string) string { return rapid.SampledFrom(values).Draw(t, name) }
+				sameWithoutShortcuts(t, append(draw(oneOf), [][2]string{
+					{"model", sized}, {"engine", oneOf("engine", "ideal", "llama.cpp-cuda")}, {"batch", oneOf("batch", "1", "3")},
+				}...))
+			})
+		})
+	}
 }

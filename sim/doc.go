@@ -11,9 +11,9 @@
 // turns each into stages of tasks, and an executor runs those on the hardware.
 // Three files tell the story:
 //
-//   - internal/planner/planner.go: a pass through the layers.
-//   - internal/pools/step.go: what a pool does with a step.
-//   - internal/executor/executor.go: how a stage becomes time.
+//   - internal/core/planner/planner.go: a pass through the layers.
+//   - internal/core/pools/step.go: what a pool does with a step.
+//   - internal/core/executor/executor.go: how a stage becomes time.
 //
 // docs/architecture.md maps the rest.
 package sim

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"tiersim/sim"
-	"tiersim/sim/internal/engine"
+	"tiersim/sim/internal/core/engine"
 )
 
 // On the toy, attention is 20 MB and 40 MFLOP, and an expert 10 MB and 20 MFLOP.

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"tiersim/sim"
-	"tiersim/sim/internal/table"
+	"tiersim/sim/internal/results/table"
 	"tiersim/traces"
 )
 

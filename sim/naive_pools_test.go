@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"tiersim/internal/seeded"
-	"tiersim/sim/internal/tracestats"
+	"tiersim/sim/internal/tools/tracestats"
 	"tiersim/traces"
 )
 

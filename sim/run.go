@@ -4,11 +4,11 @@ import (
 	"context"
 	"io"
 
-	"tiersim/sim/internal/output"
+	"tiersim/sim/internal/present/output"
 	"tiersim/sim/internal/results"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/table"
+	"tiersim/sim/internal/study/settings"
 )
 
 // A Result is one run's row of the table of runs. docs/results.md describes its columns.

@@ -1,6 +1,6 @@
 package sim
 
-import "tiersim/sim/internal/scenario"
+import "tiersim/sim/internal/study/scenario"
 
 // A Scenario describes a set of runs, by the keys of a scenario file.
 //

@@ -20,4 +20,4 @@ predict conda-forge kernels=conda-forge
 for format in q4_k q8_0 q4_0; do
 	predict "conda-forge-$format" kernels=conda-forge "format=$format"
 done
-"$tiersim" calibrate speeds.csv --where kernels=avx2 --base start.yaml --out ../../sim/internal/engine/presets/llama.cpp-cpu.yaml --force
+"$tiersim" calibrate speeds.csv --where kernels=avx2 --base start.yaml --out ../../sim/internal/core/engine/presets/llama.cpp-cpu.yaml --force

@@ -15,11 +15,11 @@ import (
 
 	"tiersim/internal/atomicfile"
 	"tiersim/internal/config"
-	"tiersim/sim/internal/calibrate"
-	"tiersim/sim/internal/engine"
-	"tiersim/sim/internal/measured"
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/terminal"
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/present/terminal"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/tools/calibrate"
+	"tiersim/sim/internal/tools/measured"
 )
 
 // calibration holds the flags of calibrate.

@@ -10,9 +10,9 @@ import (
 
 	"tiersim/internal/parts"
 	"tiersim/policies"
-	"tiersim/sim/internal/datasets"
-	"tiersim/sim/internal/engine"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/study/datasets"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/model"
 	"tiersim/tiers"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
-	"tiersim/sim/internal/datasets"
+	"tiersim/sim/internal/study/datasets"
 )
 
 func newDataCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tiersim/sim"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/study/settings"
 )
 
 func newTestRoot() *cobra.Command { return newRootCommand((*settings.Registry)(sim.NewRegistry())) }

@@ -10,9 +10,9 @@ import (
 
 	"tiersim/internal/suggest"
 	"tiersim/policies"
-	"tiersim/sim/internal/engine"
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/terminal"
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/present/terminal"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/model"
 	"tiersim/tiers"
 	"tiersim/traces"

@@ -13,7 +13,7 @@ import (
 
 	"tiersim/internal/atomicfile"
 	"tiersim/internal/parts"
-	"tiersim/sim/internal/terminal"
+	"tiersim/sim/internal/present/terminal"
 	"tiersim/tiers/units"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/internal/parts"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 )

@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"tiersim/internal/number"
-	"tiersim/sim/internal/output"
-	"tiersim/sim/internal/report"
+	"tiersim/sim/internal/present/output"
+	"tiersim/sim/internal/present/report"
+	"tiersim/sim/internal/present/terminal"
 	"tiersim/sim/internal/results"
-	"tiersim/sim/internal/terminal"
 )
 
 func newMergeCommand() *cobra.Command {

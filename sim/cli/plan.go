@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tiersim/sim/internal/advice"
-	"tiersim/sim/internal/scenario"
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/terminal"
+	"tiersim/sim/internal/present/terminal"
+	"tiersim/sim/internal/study/scenario"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/tools/plan"
 )
 
 // planFlags are the flags of run that plan takes too, with their help where it differs.
@@ -48,7 +48,7 @@ would give. Without a trace, it gives a range over low and high locality.`,
 			if err != nil {
 				return err
 			}
-			answer, err := advice.Plan(cmd.Context(), question, registry, cmd.ErrOrStderr())
+			answer, err := plan.Plan(cmd.Context(), question, registry, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -79,19 +79,19 @@ would give. Without a trace, it gives a range over low and high locality.`,
 	return cmd
 }
 
-func questionOf(given givenFlags) ([]advice.Setting, error) {
+func questionOf(given givenFlags) ([]plan.Setting, error) {
 	// This refuses a malformed flag in the words of run.
 	if err := given.applyTo(&scenario.Scenario{}); err != nil {
 		return nil, err
 	}
-	var question []advice.Setting
+	var question []plan.Setting
 	for _, flag := range given {
 		key, value := flag.name, flag.text
 		switch flag.name {
 		case "columns":
 			for pair := range strings.SplitSeq(flag.text, ",") {
 				ours, theirs, _ := strings.Cut(pair, "=")
-				question = append(question, advice.Setting{Key: "columns." + ours, Value: theirs})
+				question = append(question, plan.Setting{Key: "columns." + ours, Value: theirs})
 			}
 			continue
 		case "set":
@@ -100,7 +100,7 @@ func questionOf(given givenFlags) ([]advice.Setting, error) {
 		if len(scenario.SplitValues(value)) > 1 {
 			return nil, fmt.Errorf("--%s %s: a comma makes a sweep, and plan answers for one value: ask once for each", flag.name, terminal.Escape(flag.text))
 		}
-		question = append(question, advice.Setting{Key: key, Value: value})
+		question = append(question, plan.Setting{Key: key, Value: value})
 	}
 	return question, nil
 }

@@ -12,9 +12,9 @@ import (
 	"gonum.org/v1/plot/vg"
 
 	"tiersim/internal/suggest"
-	"tiersim/sim/internal/chart"
-	"tiersim/sim/internal/plots"
-	"tiersim/sim/internal/terminal"
+	"tiersim/sim/internal/present/chart"
+	"tiersim/sim/internal/present/plots"
+	"tiersim/sim/internal/present/terminal"
 )
 
 type plotCommand struct {

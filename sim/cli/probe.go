@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"tiersim/sim/internal/probe"
-	"tiersim/sim/internal/terminal"
+	"tiersim/sim/internal/present/terminal"
+	"tiersim/sim/internal/tools/probe"
 	"tiersim/tiers/units"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"tiersim/internal/suggest"
 	"tiersim/sim"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/study/settings"
 )
 
 // Main runs the command on the process's arguments, and returns its exit status.

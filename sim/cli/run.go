@@ -11,16 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"tiersim/internal/number"
-	"tiersim/sim/internal/journal"
-	"tiersim/sim/internal/output"
-	"tiersim/sim/internal/pypolicy"
-	"tiersim/sim/internal/report"
+	"tiersim/sim/internal/present/output"
+	"tiersim/sim/internal/present/report"
+	"tiersim/sim/internal/present/terminal"
 	"tiersim/sim/internal/results"
-	"tiersim/sim/internal/scenario"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/results/journal"
+	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/table"
-	"tiersim/sim/internal/terminal"
+	"tiersim/sim/internal/study/pypolicy"
+	"tiersim/sim/internal/study/scenario"
+	"tiersim/sim/internal/study/settings"
 )
 
 func newRunCommand(registry *settings.Registry) *cobra.Command {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"tiersim/internal/config"
-	"tiersim/sim/internal/scenario"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/study/scenario"
+	"tiersim/sim/internal/study/settings"
 )
 
 // keyFlags are the flags of run that stand for a scenario's keys. The word in back quotes names the value in the help.

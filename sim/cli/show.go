@@ -10,9 +10,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"tiersim/internal/suggest"
-	"tiersim/sim/internal/engine"
-	"tiersim/sim/internal/scenario"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/study/scenario"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/model"
 	"tiersim/tiers"
 	"tiersim/traces/synth"

@@ -14,14 +14,14 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/internal/number"
-	"tiersim/sim/internal/output"
-	"tiersim/sim/internal/report"
+	"tiersim/sim/internal/present/output"
+	"tiersim/sim/internal/present/report"
+	"tiersim/sim/internal/present/terminal"
 	"tiersim/sim/internal/results"
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/shell"
-	"tiersim/sim/internal/slurm"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/terminal"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/tools/shell"
+	"tiersim/sim/internal/tools/slurm"
 )
 
 // usualShards is well within Slurm's default MaxArraySize, and most sites' limits on queued jobs.

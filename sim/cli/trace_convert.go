@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tiersim/internal/atomicfile"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"tiersim/internal/atomicfile"
 	"tiersim/internal/number"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
 	"tiersim/traces/synth"
 )

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tiersim/sim/internal/outfolder"
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/table"
-	"tiersim/sim/internal/terminal"
-	"tiersim/sim/internal/tracestats"
+	"tiersim/sim/internal/present/terminal"
+	"tiersim/sim/internal/results/outfolder"
+	"tiersim/sim/internal/results/table"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/tools/tracestats"
 	"tiersim/traces"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/workload"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/study/workload"
 	"tiersim/sim/model"
 	"tiersim/traces"
 )

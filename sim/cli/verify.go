@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tiersim/sim/internal/scenario"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/present/terminal"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/terminal"
-	"tiersim/sim/internal/verify"
+	"tiersim/sim/internal/study/scenario"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/tools/verify"
 )
 
 // notForVerify lists the flags of run that are about files, of which verify writes none.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"tiersim/sim/internal/table"
+	"tiersim/sim/internal/results/table"
 )
 
 func TestResultsOfEveryFormatVersionOpen(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"tiersim/sim/internal/replay"
+	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/study"
 )
 

@@ -3,10 +3,10 @@ package results
 import (
 	"slices"
 
-	"tiersim/sim/internal/placement"
-	"tiersim/sim/internal/replay"
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/table"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/results/table"
+	"tiersim/sim/internal/study/settings"
 )
 
 // A detail is a table with several rows for each run. Its first column is run_id.

@@ -13,9 +13,9 @@ import (
 	"slices"
 
 	"tiersim/internal/atomicfile"
-	"tiersim/sim/internal/journal"
+	"tiersim/sim/internal/results/journal"
+	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/table"
 )
 
 // scenarioFile is the name of the resolved scenario.

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 
 	"tiersim/internal/atomicfile"
-	"tiersim/sim/internal/journal"
-	"tiersim/sim/internal/outfolder"
+	"tiersim/sim/internal/results/journal"
+	"tiersim/sim/internal/results/outfolder"
 )
 
 // Shards are the finished runs of one study, in one folder or several. They need none of its inputs.

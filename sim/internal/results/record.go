@@ -12,8 +12,8 @@ import (
 	"os"
 	"sync"
 
+	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/table"
 	"tiersim/traces"
 )
 

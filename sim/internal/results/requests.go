@@ -3,10 +3,10 @@ package results
 import (
 	"slices"
 
-	"tiersim/sim/internal/prefix"
-	"tiersim/sim/internal/replay"
-	"tiersim/sim/internal/serving"
-	"tiersim/sim/internal/table"
+	"tiersim/sim/internal/core/prefix"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/core/serving"
+	"tiersim/sim/internal/results/table"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/table"
 	"tiersim/traces"
 )
 

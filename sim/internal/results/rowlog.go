@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 
-	"tiersim/sim/internal/executor"
-	"tiersim/sim/internal/replay"
+	"tiersim/sim/internal/core/executor"
+	"tiersim/sim/internal/core/replay"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )

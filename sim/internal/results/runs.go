@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"tiersim/sim/internal/placement"
-	"tiersim/sim/internal/replay"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/table"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )

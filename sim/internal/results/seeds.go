@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"tiersim/sim/internal/estimate"
-	"tiersim/sim/internal/scenario"
+	"tiersim/sim/internal/results/estimate"
+	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/table"
+	"tiersim/sim/internal/study/scenario"
 )
 
 // seedsTable has a row for each figure of the runs that differ only in their seed. Its run_id is that of the first.

@@ -12,13 +12,13 @@ import (
 	"strings"
 
 	"tiersim/internal/atomicfile"
-	"tiersim/sim/internal/journal"
-	"tiersim/sim/internal/outfolder"
-	"tiersim/sim/internal/replay"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/results/journal"
+	"tiersim/sim/internal/results/outfolder"
+	"tiersim/sim/internal/results/table"
+	"tiersim/sim/internal/results/timeline"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/table"
-	"tiersim/sim/internal/timeline"
-	"tiersim/sim/internal/workload"
+	"tiersim/sim/internal/study/workload"
 )
 
 // Progress is how far a folder has got with a study, or with its shard.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"tiersim/internal/number"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/table"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers/units"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"tiersim/policies"
-	"tiersim/sim/internal/scenario"
-	"tiersim/sim/internal/schedule"
-	"tiersim/sim/internal/workload"
+	"tiersim/sim/internal/core/schedule"
+	"tiersim/sim/internal/study/scenario"
+	"tiersim/sim/internal/study/workload"
 )
 
 // A Census is what is known of all the runs of a study together.

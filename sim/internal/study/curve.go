@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"tiersim/sim/internal/replay"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/study/settings"
 )
 
 // A curve is LRU runs that differ only in the size of main. The first of them makes them all, in one pass.

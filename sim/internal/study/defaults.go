@@ -7,9 +7,9 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/policies"
-	"tiersim/sim/internal/replay"
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/workload"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/study/workload"
 	"tiersim/traces"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"tiersim/sim/internal/replay"
+	"tiersim/sim/internal/core/replay"
 )
 
 // A Recorder follows one run. Its methods are called from one goroutine at a time.

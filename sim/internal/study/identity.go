@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"tiersim/internal/number"
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/workload"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/study/workload"
 	"tiersim/traces"
 )
 

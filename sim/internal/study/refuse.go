@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"tiersim/policies"
-	"tiersim/sim/internal/placement"
-	"tiersim/sim/internal/replay"
-	"tiersim/sim/internal/schedule"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/core/schedule"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
 )
 

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"tiersim/sim/internal/replay"
-	"tiersim/sim/internal/scenario"
-	"tiersim/sim/internal/settings"
-	"tiersim/sim/internal/workload"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/study/scenario"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/study/workload"
 )
 
 // Version is the simulator's. It is part of every run's id, so it changes whenever a result could.

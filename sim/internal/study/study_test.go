@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"tiersim/policies"
-	"tiersim/sim/internal/replay"
-	"tiersim/sim/internal/scenario"
-	"tiersim/sim/internal/settings"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/study/scenario"
+	"tiersim/sim/internal/study/settings"
 )
 
 // prepare takes flags like "cache=1,2" for a small synthetic trace.

@@ -1,0 +1,117 @@
+package replay
+
+import (
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/core/planner"
+	"tiersim/sim/internal/core/pools"
+	"tiersim/tiers"
+	"tiersim/tiers/units"
+	"tiersim/traces"
+)
+
+// An Outcome is what a run measured. Unless they say otherwise, its figures cover the scored decode passes.
+type Outcome struct {
+	Totals
+	TokenP50, TokenP99 units.Nanoseconds
+	Layers             []planner.LayerCounts
+	// Pools has an entry for each pool of the plan.
+	Pools []PoolOutcome
+	// Resources is empty for a run with no clock.
+	Resources []ResourceOutcome
+	// Bottleneck names the resource that held work back for longest, or is "overhead".
+	Bottleneck string
+	// Regime is empty for a run with no clock or no decode, and for a request trace.
+	Regime engine.Regime
+	// Disagreement describes the first lookup that the trace's own hit flag contradicts.
+	Disagreement string
+	Warnings     []traces.Warning
+	// Pins lists what main was preloaded with, most used first.
+	Pins []pools.Key
+	// Service is nil but for a request trace.
+	Service *Service
+}
+
+// PoolOutcome is what one pool counted.
+type PoolOutcome struct {
+	pools.Tally
+	Peak units.Bytes
+}
+
+// ResourceOutcome is what one resource did.
+type ResourceOutcome struct {
+	tiers.Resource
+	tiers.Usage
+}
+
+func (r *run) outcome() *Outcome {
+	totals := r.ledger.Totals
+	if totals.Served == nil {
+		totals.Served = make([]int64, len(r.spec.Plan.Machine.Tiers))
+	}
+	outcome := &Outcome{
+		Totals: totals, Layers: r.planner.LayerCounts(), Disagreement: r.planner.Disagreement(),
+		TokenP50: r.ledger.tokenTimes.quantile(0.5, totals.DecodeTokens),
+		TokenP99: r.ledger.tokenTimes.quantile(0.99, totals.DecodeTokens),
+	}
+	for i, pool := range r.pools {
+		outcome.Pools = append(outcome.Pools, PoolOutcome{pool.Tally(), pool.Peak()})
+		if r.spec.Pins && r.spec.isMain(r.spec.Plan.Pools[i]) {
+			outcome.Pins = append(outcome.Pins, pool.Preloaded()...)
+		}
+	}
+	if r.server != nil {
+		r.addService(outcome)
+	}
+	if r.executor != nil {
+		r.addResources(outcome)
+	}
+	if r.executor != nil && r.server == nil {
+		outcome.Regime = regimeOf(outcome, r.spec.Plan.Machine)
+	}
+	outcome.Warnings = r.warnings(outcome)
+	return outcome
+}
+
+func (r *run) addResources(outcome *Outcome) {
+	resources, usage := r.executor.Usage()
+	var longest units.Nanoseconds
+	for i, resource := range resources {
+		if resource.Downward && usage[i] == (tiers.Usage{}) {
+			continue
+		}
+		outcome.Resources = append(outcome.Resources, ResourceOutcome{resource, usage[i]})
+		if usage[i].Limiting > longest {
+			outcome.Bottleneck, longest = resource.Name, usage[i].Limiting
+		}
+	}
+	if outcome.Times.Overhead > longest {
+		outcome.Bottleneck = "overhead"
+	}
+}
+
+// regimeOf tells what kind of measurement would vouch for a run's speed.
+func regimeOf(outcome *Outcome, machine *tiers.Machine) engine.Regime {
+	// Transfers that are at work for less than this share of the time cannot spoil a prediction.
+	const negligible = 0.01
+	var drives, links units.Nanoseconds
+	for _, resource := range outcome.Resources {
+		tier, _ := machine.TierIndex(resource.Name)
+		if resource.Kind == "link" {
+			links = max(links, resource.Busy)
+		} else if resource.Kind == "tier" && machine.Tiers[tier].Kind == tiers.SSD {
+			drives = max(drives, resource.Busy)
+		}
+	}
+	total := outcome.Times.Total()
+	switch limit := units.Nanoseconds(negligible * float64(total)); {
+	case total == 0:
+		return ""
+	case drives > limit && drives >= links:
+		return engine.SSDBound
+	case max(links, drives, outcome.Times.Stall) > limit:
+		return engine.LinkBound
+	case outcome.HostWorked:
+		return engine.HostCompute
+	}
+	return engine.Resident
+}

@@ -1,0 +1,244 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"tiersim/policies"
+	"tiersim/sim/internal/core/executor"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/planner"
+	"tiersim/sim/internal/core/pools"
+	"tiersim/sim/internal/core/schedule"
+	"tiersim/sim/internal/core/serving"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/tiers"
+	"tiersim/tiers/units"
+	"tiersim/traces"
+)
+
+// Observers hear of a run as it goes. Any may be nil.
+type Observers struct {
+	// Pass gets each pass that is scored, in a timed run.
+	Pass func(PassRecord) error
+	// Request gets each request that is scored, as it ends.
+	Request func(*serving.Record) error
+	// Tokens gets the number of tokens that were just replayed, now and then.
+	Tokens func(int)
+	// Span gets what happens during the passes of the decode tokens in Timeline, counted from 0.
+	Span     func(executor.Span)
+	Timeline settings.Ranges
+}
+
+// ErrNothingScored is the fault of a run's settings, but shows only when it is made.
+var ErrNothingScored = errors.New("nothing is left to score")
+
+// Run replays a source as a spec says.
+func Run(ctx context.Context, spec *Spec, source traces.Source, observers Observers) (*Outcome, error) {
+	recipes, err := recipesOf(spec, source)
+	if err != nil {
+		return nil, err
+	}
+	if err := foresee(ctx, spec, source, recipes); err != nil {
+		return nil, err
+	}
+	r, err := start(spec, source, recipes, !spec.HitsOnly)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.complete(ctx, observers); err != nil {
+		return nil, err
+	}
+	return r.outcome(), nil
+}
+
+func (r *run) complete(ctx context.Context, observers Observers) error {
+	r.observers = observers
+	err := r.finish(r.replay(ctx))
+	if warmup := r.spec.WarmupTokens; err == nil && warmup > 0 && r.ledger.DecodePasses == 0 {
+		return fmt.Errorf("the last pass starts within the warm-up of %d tokens, so %w: lower --warmup", warmup, ErrNothingScored)
+	}
+	return err
+}
+
+// A run is a replay under way.
+type run struct {
+	spec      *Spec
+	observers Observers
+	scheduler schedule.Scheduler
+	pools     []*pools.Pool
+	planner   *planner.Planner
+	// executor is nil if the run has no clock.
+	executor *executor.Executor
+	scoring  bool
+	ledger   ledger
+	// server is nil but for a request trace.
+	server *server
+}
+
+func start(spec *Spec, source traces.Source, recipes []pools.Recipe, timed bool) (*run, error) {
+	r := &run{spec: spec}
+	config, err := r.configure(source, recipes, timed)
+	if err == nil && spec.Traffic != nil {
+		err = r.startServing()
+	} else if err == nil {
+		r.scheduler, err = schedule.New(source, spec.scheduleOptions())
+	}
+	if err != nil {
+		return nil, r.finish(err)
+	}
+	r.planner = planner.New(config)
+	return r, nil
+}
+
+func (r *run) configure(source traces.Source, recipes []pools.Recipe, timed bool) (planner.Config, error) {
+	spec := r.spec
+	config := planner.Config{
+		Model: spec.Binding.Model, Layers: spec.Layers, TraceLayers: spec.TraceLayers, Listed: spec.Listed, Plan: spec.Plan,
+		Pools: map[*placement.Pool]*pools.Pool{}, Settings: spec.Settings, Engine: spec.Engine, CompareHits: spec.Info.HasHits, Plain: spec.Plain,
+	}
+	for i, planned := range spec.Plan.Pools {
+		pool, err := pools.New(planned.Shape, withoutPinnedAbove(recipes[i], planned, config.Pools))
+		if err != nil {
+			return config, err
+		}
+		config.Pools[planned], r.pools = pool, append(r.pools, pool)
+	}
+	setup := policies.Setup{Seed: uint64(spec.Seed)}
+	if store := spec.Plan.MainStore(); store != nil {
+		setup.Layers, setup.PerLayer = store.Layers, spec.Plan.Objects[store.Kind].PerLayer
+	}
+	var err error
+	if setup.Args = spec.Router.Args; spec.Router.New != nil {
+		if config.Router, err = spec.Router.New(setup); err != nil {
+			return config, err
+		}
+	}
+	if config.Replicated, err = replicasOf(spec, source); err != nil {
+		return config, err
+	}
+	if config.Miss = spec.MissActions(); !timed {
+		// What needs a clock was refused, or else this replay only records what the top pool is asked.
+		for kind, action := range config.Miss {
+			config.Miss[kind] = min(action, settings.OnHost)
+		}
+		return config, nil
+	}
+	r.executor = executor.New(spec.Plan.Machine, spec.Plain)
+	config.Executor = r.executor
+	_, config.Uploads = spec.MissAction()
+	if setup.Args = spec.Prefetcher.Args; spec.Prefetcher.New != nil && len(setup.Layers) > 0 && !spec.Plan.Main.AtHome {
+		config.Ahead, config.Chunks = setup.Args.Integer("ahead"), setup.Args.Integer("chunks")
+		config.Prefetcher, err = spec.Prefetcher.New(setup)
+	}
+	return config, err
+}
+
+// finish closes what the run opened. A policy's own account of a failure comes before err.
+func (r *run) finish(err error) error {
+	var first error
+	for _, pool := range r.pools {
+		if failure := pool.Close(); first == nil {
+			first = failure
+		}
+	}
+	if first != nil && !errors.Is(err, context.Canceled) {
+		err = first
+	}
+	if r.scheduler != nil {
+		err = errors.Join(err, r.scheduler.Close())
+	}
+	return err
+}
+
+func (r *run) replay(ctx context.Context) error {
+	if r.scheduler == nil {
+		return r.replayHits(ctx)
+	}
+	const passesBetweenReports = 64
+	unreported := 0
+	for number := int64(0); !slices.ContainsFunc(r.pools, (*pools.Pool).Failed); number++ {
+		pass, err := r.scheduler.Next(r.now())
+		if err != nil || number%passesBetweenReports == 0 {
+			if r.observers.Tokens != nil {
+				r.observers.Tokens(unreported)
+			}
+			if unreported = 0; errors.Is(err, io.EOF) {
+				return nil
+			}
+			if err = errors.Join(err, ctx.Err()); err != nil {
+				return err
+			}
+		}
+		if err := r.runPass(number, pass); err != nil {
+			return err
+		}
+		unreported += pass.Committed()
+	}
+	return nil
+}
+
+func (r *run) runPass(number int64, pass *schedule.Pass) error {
+	warm := r.ledger.decoded >= r.spec.WarmupTokens
+	if r.server != nil {
+		warm = r.server.scheduler.Warm()
+	}
+	r.score(warm && pass.Phase == traces.Decode)
+	record := PassRecord{Pass: number, Phase: pass.Phase, Tokens: pass.Committed(), Start: r.now()}
+	if r.observers.Span != nil && r.executor != nil {
+		last := int(r.ledger.decoded)
+		if pass.Phase == traces.Decode {
+			last += record.Tokens - 1
+		}
+		if r.executor.Watch(nil); r.observers.Timeline.Overlap(int(r.ledger.decoded), last) {
+			r.executor.Watch(r.observers.Span)
+		}
+	}
+	before := r.times()
+	counts, err := r.planner.Run(pass, r.scoring)
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.spec.Info.Name, err)
+	}
+	if r.now() >= tiers.Never {
+		return executor.ErrEndless
+	}
+	record.Times, record.Lookups, record.Hits, record.FetchedBytes = r.times().Minus(before), counts.Lookups, counts.Hits, counts.FetchedBytes
+	for _, scored := range r.ledger.enter(pass, record, counts, warm) {
+		if r.observers.Pass != nil && r.executor != nil {
+			if err := r.observers.Pass(scored); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) score(on bool) {
+	if on == r.scoring {
+		return
+	}
+	r.scoring = on
+	for _, pool := range r.pools {
+		pool.Score(on)
+	}
+	if r.executor != nil && r.server == nil {
+		r.executor.Meter(on)
+	}
+}
+
+func (r *run) now() units.Nanoseconds {
+	if r.executor == nil {
+		return 0
+	}
+	return r.executor.Now()
+}
+
+func (r *run) times() executor.Times {
+	if r.executor == nil {
+		return executor.Times{}
+	}
+	return r.executor.Times()
+}

@@ -1,0 +1,142 @@
+// Package replay makes one run: it builds the pools, the planner and the
+// executor, feeds them the scheduler's passes, and measures what happens.
+package replay
+
+import (
+	"slices"
+
+	"tiersim/policies"
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/schedule"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/study/workload"
+	"tiersim/traces"
+)
+
+// A Spec is a run with everything looked up and checked.
+type Spec struct {
+	*settings.Settings
+	*workload.Binding
+	Info traces.Info
+	Plan *placement.Plan
+	// HasMachine is false if the plan's machine only stands in for one, in a run with no clock.
+	HasMachine bool
+	Engine     *engine.Engine
+	// OnlyLayers is nil for all.
+	OnlyLayers settings.Ranges
+
+	// Policies has an entry for each of Settings.AllPools. Automatic, by kind, is for the pools that placement adds.
+	Policies   []Policy
+	Automatic  [3]Policy
+	PageCache  Policy
+	Router     settings.Choice[policies.Router]
+	Prefetcher settings.Choice[policies.Prefetcher]
+	Miss       settings.Choice[settings.MissAction]
+	// Replicas tells which experts are on every GPU, if any are.
+	Replicas *workload.Profile
+	// WarmupTokens is the number of decode tokens that are left out of every figure.
+	WarmupTokens int64
+	// Traffic is nil but for a request trace.
+	Traffic *Traffic
+
+	// Plain turns all shortcuts off, to test them.
+	Plain bool
+}
+
+// A Policy is a pool's policy, with its profile if it takes one. One that
+// pins objects which are all used alike needs none.
+type Policy struct {
+	settings.Choice[policies.Policy]
+	Profile *workload.Profile
+}
+
+// PolicyOf returns the policy of one of the plan's pools.
+func (s *Spec) PolicyOf(pool *placement.Pool) Policy {
+	switch {
+	case pool.PageCache:
+		return s.PageCache
+	case pool.Listed == placement.Automatic:
+		return s.Automatic[pool.Kind]
+	}
+	return s.Policies[pool.Listed]
+}
+
+// MainKind returns what main holds. Unless the settings say, that is prefixes for a request trace,
+// and else experts; in a model without them it is tiles, or KV if the trace lists only that.
+func (s *Spec) MainKind() traces.Kind {
+	switch main, _ := s.Main(); {
+	case main.Holds != "":
+		return main.Holds.Kind()
+	case s.Traffic != nil:
+		return traces.Prefix
+	case len(s.ExpertLayers) > 0:
+		return traces.Expert
+	case s.Listed[traces.KV] && !s.Listed[traces.Tile]:
+		return traces.KV
+	}
+	return traces.Tile
+}
+
+// Main returns the settings of the pool under study, and its policy.
+func (s *Spec) Main() (settings.Pool, Policy) {
+	for i, pool := range s.AllPools() {
+		if pool.Name == settings.MainPool {
+			return pool, s.Policies[i]
+		}
+	}
+	panic("the settings were not checked: they have no main pool")
+}
+
+// Profiles returns every profile that the run asks for.
+func (s *Spec) Profiles() []*workload.Profile {
+	var profiles []*workload.Profile
+	all := slices.Clone(s.Policies)
+	for _, pool := range s.Plan.Pools {
+		all = append(all, s.PolicyOf(pool))
+	}
+	for _, policy := range all {
+		if policy.Profile != nil {
+			profiles = append(profiles, policy.Profile)
+		}
+	}
+	if s.Replicas != nil {
+		profiles = append(profiles, s.Replicas)
+	}
+	return profiles
+}
+
+// MissAction returns what a miss does, and how many uploads of a layer may be in flight.
+func (s *Spec) MissAction() (action settings.MissAction, uploads int) {
+	action, _ = s.Miss.New(policies.Setup{})
+	if action == settings.OnHost {
+		uploads = s.Miss.Args.Integer("uploads")
+	}
+	return action, uploads
+}
+
+// MissActions returns what a miss does, by kind.
+func (s *Spec) MissActions() (actions [3]settings.MissAction) {
+	actions[traces.KV] = s.KV.Miss
+	if s.Plan.Main.Kind != traces.Prefix {
+		actions[s.Plan.Main.Kind], _ = s.MissAction()
+	}
+	return actions
+}
+
+// IsCyclic reports whether every pass reads all the objects of a kind, in a known order.
+func (s *Spec) IsCyclic(kind traces.Kind) bool {
+	return (kind == traces.KV || kind == traces.Tile) && !s.Listed[kind]
+}
+
+func (s *Spec) scheduleOptions() schedule.Options {
+	return schedule.Options{
+		Batch: s.Batch, Chunk: s.Prefill.Chunk, Context: s.Context, Seed: uint64(s.Seed),
+		Drafts: s.Speculate.Tokens, Acceptance: s.Speculate.Acceptance, DraftTime: s.Speculate.DraftTime,
+	}
+}
+
+// isMain reports whether one of the plan's pools is main, or another GPU's part of it.
+func (s *Spec) isMain(pool *placement.Pool) bool {
+	return pool.Listed != placement.Automatic && s.AllPools()[pool.Listed].Name == settings.MainPool
+}

@@ -1,0 +1,112 @@
+package replay
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/tiers"
+	"tiersim/tiers/units"
+	"tiersim/traces"
+)
+
+type warnings []traces.Warning
+
+func (w *warnings) add(code, format string, args ...any) {
+	if !slices.ContainsFunc(*w, func(given traces.Warning) bool { return given.Code == code }) {
+		*w = append(*w, traces.Warning{Code: code, Detail: fmt.Sprintf(format, args...)})
+	}
+}
+
+// warnings lists the reasons to doubt a finished run, each code once.
+func (r *run) warnings(outcome *Outcome) []traces.Warning {
+	var w warnings
+	for _, warning := range r.spec.Info.Warnings {
+		w.add(warning.Code, "%s: %s", r.spec.Info.Name, warning.Detail)
+	}
+	if w.aboutSettings(r.spec); r.server != nil {
+		w.aboutService(r.spec, r.server)
+	}
+	for i, pool := range r.pools {
+		planned, tally := r.spec.Plan.Pools[i], pool.Tally()
+		policy := r.spec.PolicyOf(planned)
+		asked := int64(tally.LookupBytes)
+		if pool.Slots {
+			asked = tally.Lookups
+		}
+		shared := len(pool.Budgets) == 1 && len(pool.Layers) > 1
+		if passes := r.ledger.DecodePasses; policy.Recency && shared && passes > 0 && pool.Budgets[0] > 0 && asked/passes > pool.Budgets[0] {
+			cure := "a size with /layer, or layered-lru"
+			if r.spec.IsCyclic(planned.Kind) {
+				cure = "static"
+			}
+			w.add("cliff", "pool %s is smaller than one pass, so %s evicts each object before its layer comes round again; "+
+				"try %s", planned.Name, policy.Name, cure)
+		}
+		if pool.WasFilling() && planned.Kind != traces.KV {
+			w.add("cold-start", "pool %s was still filling after the warm-up, so first-time misses count against it; "+
+				"for the steady state, raise --warmup", planned.Name)
+		}
+		if r.spec.isMain(planned) && pool.NeverEvicted() {
+			w.add("no-evictions", "pool %s never had to evict, so its policy made no difference; try a smaller pool or a longer trace", planned.Name)
+		}
+	}
+	if reason := r.spec.unmeasured(outcome.Regime); outcome.Regime != "" && reason != "" {
+		w.add("unvalidated", "%s; \"tiersim calibrate\" fits an engine to your own measurements", reason)
+	}
+	if spec := r.spec; outcome.Regime == engine.SSDBound && spec.Engine.WholeLayers && !spec.AsksForPool() && spec.Read == settings.Direct {
+		w.add("direct-reads", "what memory cannot hold is read from the drive directly, into a pool; "+
+			"llama.cpp pages it in instead, which can be much slower: for that, add --set read=mmap")
+	}
+	return w
+}
+
+func (w *warnings) aboutSettings(spec *Spec) {
+	for _, profile := range spec.Profiles() {
+		inUse := profile == spec.Replicas || slices.ContainsFunc(spec.Plan.Pools, func(pool *placement.Pool) bool {
+			return spec.PolicyOf(pool).Profile == profile && !spec.IsCyclic(pool.Kind)
+		})
+		if inUse && spec.Traffic == nil && (profile.Tokens(spec.Info) > spec.WarmupTokens || profile.Digest == spec.Info.Digest) {
+			w.add("in-sample-profile", "a profile has seen tokens that are scored, which makes even noise look cacheable; "+
+				"leave --warmup to its default, or profile another trace")
+		}
+	}
+	if spec.Router.New != nil {
+		w.add("open-loop", "routing was changed, but replay cannot know how that would change later routing, or the model's output; "+
+			"read any gain beside route_swaps and route_mass_lost")
+		if spec.Info.Synthetic {
+			w.add("synthetic-scores", "the router's scores are made up, so the gain from routing shows a direction only")
+		}
+	}
+	action, uploads := spec.MissAction()
+	_, policy := spec.Main()
+	neverFilled := action == settings.OnHost && uploads == 0 && spec.Prefetcher.New == nil && policy.Choice.Profile == nil && !policy.Fixed
+	if neverFilled && spec.Plan.Main.Kind != traces.KV && !spec.Plan.Main.AtHome && spec.Plan.Main.Slots > 0 {
+		w.add("never-admits", "misses are computed on the host and not admitted, so main stays empty; try --miss host:uploads=1, or --policy static")
+	}
+	if spec.Plan.Refitted && spec.NCPUMoE+max(0, spec.NGL) > 0 {
+		w.add("refitted", "the model does not fit the GPU with --n-cpu-moe or --ngl as given, so the host was given more: "+
+			"see host_expert_layers and host_layers")
+	}
+	if !spec.HitsOnly && len(spec.Layers) < len(spec.Binding.Model.Layers) {
+		w.add("partial-model", "only %d of %d layers are timed, so tokens/s is not the model's", len(spec.Layers), len(spec.Binding.Model.Layers))
+	}
+	for _, tier := range spec.Plan.Machine.Tiers {
+		if isDecimalRAM(tier) {
+			w.add("decimal-ram", "%s has %s, but memory is sold in powers of 1024: did you mean %dGiB?", tier.Name, tier.Capacity, tier.Capacity/units.GB)
+		}
+	}
+}
+
+// isDecimalRAM spots the sizes that memory comes in, such as 8, 24 or 64, given in GB.
+func isDecimalRAM(tier tiers.Tier) bool {
+	if tier.Kind != tiers.VRAM && tier.Kind != tiers.DRAM && tier.Kind != tiers.Unified || tier.Capacity%units.GB != 0 {
+		return false
+	}
+	count := uint64(tier.Capacity / units.GB)
+	odd := count >> bits.TrailingZeros64(count)
+	return count >= 4 && count%2 == 0 && (odd == 1 || odd == 3 || odd == 9)
+}

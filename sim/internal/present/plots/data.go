@@ -1,0 +1,243 @@
+package plots
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tiersim/internal/suggest"
+	"tiersim/sim/internal/results/table"
+)
+
+const runsTable = "runs"
+
+// Data is one table of a folder of results. Each row of another table than runs also has its run's columns.
+type Data struct {
+	dir, name string
+	// Columns lists the stored ones, and those derived from them.
+	Columns []string
+	numeric map[string]bool
+	rows    []*row
+	// axes are the columns that tell rows apart.
+	axes []string
+	// short holds the names of traces, by their paths.
+	short map[string]string
+}
+
+type row struct {
+	places map[string]int
+	cells  []any
+	// run is nil in the table of runs.
+	run *row
+}
+
+func (r *row) cell(column string) any {
+	if at, known := r.places[column]; known {
+		return r.cells[at]
+	}
+	if r.run != nil {
+		return r.run.cell(column)
+	}
+	return nil
+}
+
+// number returns NaN unless the cell is one.
+func (r *row) number(column string) float64 { return table.Number(r.cell(column)) }
+
+// text returns any cell as text, and a null as "".
+func (r *row) text(column string) string {
+	switch cell := r.cell(column).(type) {
+	case nil:
+		return ""
+	case string:
+		return cell
+	case float64:
+		return strconv.FormatFloat(cell, 'f', -1, 64)
+	case []string:
+		return strings.Join(cell, " ")
+	default:
+		return fmt.Sprint(cell)
+	}
+}
+
+// Load reads a table, by its name, from a folder of results.
+func Load(dir, name string) (*Data, error) {
+	runs, err := read(dir, runsTable)
+	if err != nil {
+		return nil, err
+	}
+	runs.axes = runs.findAxes()
+	if name = strings.TrimSuffix(name, ".parquet"); name == runsTable {
+		return runs, nil
+	}
+	d, err := read(dir, name)
+	if err != nil {
+		return nil, err
+	}
+	d.join(runs)
+	return d, nil
+}
+
+func read(dir, name string) (*Data, error) {
+	columns, rows, err := table.Read(filepath.Join(dir, name+".parquet"))
+	if errors.Is(err, fs.ErrNotExist) {
+		if name == runsTable {
+			return nil, fmt.Errorf("%s has no runs.parquet: give the folder that \"tiersim run\" wrote; "+
+				"of an unfinished sweep, \"tiersim merge --partial\" writes the tables so far", dir)
+		}
+		names, _ := fs.Glob(os.DirFS(dir), "*.parquet")
+		for i := range names {
+			names[i] = strings.TrimSuffix(names[i], ".parquet")
+		}
+		return nil, fmt.Errorf("%s: %w", dir, suggest.Unknown("table", name, names))
+	} else if err != nil {
+		return nil, err
+	}
+	return newData(dir, name, columns, rows), nil
+}
+
+func newData(dir, name string, columns []table.Column, rows [][]any) *Data {
+	d := &Data{dir: dir, name: name, numeric: map[string]bool{}}
+	places := map[string]int{}
+	for i, column := range columns {
+		places[column.Name], d.numeric[column.Name] = i, column.Type == table.Int || column.Type == table.Float
+		if column.Type != table.Counts {
+			d.Columns = append(d.Columns, column.Name)
+		}
+	}
+	for _, cells := range rows {
+		d.rows = append(d.rows, &row{places: places, cells: cells})
+	}
+	for _, column := range columns {
+		if column.Type == table.Counts {
+			d.spread(column.Name)
+		}
+	}
+	d.deriveRates()
+	return d
+}
+
+func (d *Data) has(columns ...string) bool {
+	return !slices.ContainsFunc(columns, func(column string) bool { return !slices.Contains(d.Columns, column) })
+}
+
+// derive adds a column, unless there is one of that name.
+func (d *Data) derive(column string, numeric bool, cell func(*row) any) {
+	if d.has(column) {
+		return
+	}
+	d.Columns, d.numeric[column] = append(d.Columns, column), numeric
+	for _, r := range d.rows {
+		r.cells = append(r.cells, cell(r))
+	}
+	if len(d.rows) > 0 {
+		d.rows[0].places[column] = len(d.rows[0].cells) - 1
+	}
+}
+
+// spread gives each name in a map a column, such as served_ssd.
+func (d *Data) spread(column string) {
+	countsOf := func(r *row) []table.Count { counts, _ := r.cell(column).([]table.Count); return counts }
+	for _, r := range d.rows {
+		for _, count := range countsOf(r) {
+			d.derive(column+"_"+count.Name, true, func(r *row) any {
+				if at := slices.IndexFunc(countsOf(r), func(c table.Count) bool { return c.Name == count.Name }); at >= 0 {
+					return countsOf(r)[at].Value
+				}
+				return nil
+			})
+		}
+	}
+}
+
+// deriveRates gives a layer, a pool or a pass its own rates, lest its run's be taken for them.
+func (d *Data) deriveRates() {
+	ratio := func(a, b float64) any {
+		if !(b > 0) {
+			return nil
+		}
+		return a / b
+	}
+	if d.has("hits", "lookups") {
+		d.derive("misses", true, func(r *row) any { return r.number("lookups") - r.number("hits") })
+		d.derive("hit_rate", true, func(r *row) any { return ratio(r.number("hits"), r.number("lookups")) })
+	}
+	if d.has("pass", "tokens") {
+		d.derive("tokens_per_s", true, func(r *row) any {
+			return ratio(r.number("tokens"), r.number("compute_s")+r.number("stall_s")+r.number("overhead_s"))
+		})
+	}
+}
+
+// join gives each row its run's columns. A table's second column is its key.
+func (d *Data) join(runs *Data) {
+	byID := map[string]*row{}
+	for _, run := range runs.rows {
+		byID[run.text("run_id")] = run
+	}
+	for _, r := range d.rows {
+		r.run = byID[r.text("run_id")]
+	}
+	d.axes = runs.axes
+	if d.has("phase") && distinct(d.rows, "phase") > 1 {
+		d.axes = append(d.axes, "phase")
+	}
+	if len(d.Columns) > 1 {
+		d.axes = append(d.axes, d.Columns[1])
+	}
+	for _, column := range runs.Columns {
+		name := column
+		if d.has(column) && slices.Contains(runs.axes, column) {
+			// The pools have a policy too, and the passes their tokens.
+			name = "run_" + column
+			d.axes[slices.Index(d.axes, column)] = name
+			d.derive(name, runs.numeric[column], func(r *row) any { return byID[r.text("run_id")].cell(column) })
+		} else if !d.has(column) {
+			d.Columns, d.numeric[name] = append(d.Columns, name), runs.numeric[column]
+		}
+	}
+}
+
+// key joins the cells of some columns.
+func (r *row) key(columns []string) string {
+	var key strings.Builder
+	for _, column := range columns {
+		key.WriteString(r.text(column) + "\x00")
+	}
+	return key.String()
+}
+
+// groupBy parts rows by some columns, in the order of first appearance.
+func groupBy(rows []*row, columns ...string) (groups [][]*row) {
+	places := map[string]int{}
+	for _, r := range rows {
+		key := r.key(columns)
+		if _, known := places[key]; !known {
+			places[key], groups = len(groups), append(groups, nil)
+		}
+		groups[places[key]] = append(groups[places[key]], r)
+	}
+	return groups
+}
+
+func distinct(rows []*row, columns ...string) int { return len(groupBy(rows, columns...)) }
+
+func having(rows []*row, column string) []*row {
+	return slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return math.IsNaN(r.number(column)) })
+}
+
+func some(rows []*row, holds func(*row) bool) bool { return slices.ContainsFunc(rows, holds) }
+
+// shared returns a column's text if all rows have the same, or "".
+func shared(rows []*row, column string) string {
+	if distinct(rows, column) != 1 {
+		return ""
+	}
+	return rows[0].text(column)
+}

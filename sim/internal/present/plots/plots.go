@@ -1,0 +1,158 @@
+// Package plots draws figures from the tables in a folder of results: the standard ones, and any that a Spec asks for.
+package plots
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/plot/vg"
+
+	"tiersim/sim/internal/present/chart"
+)
+
+// Folder is where figures go, within the results.
+const Folder = "plots"
+
+// The standard figures. Each is nil if the runs have no data for it.
+var standard = []struct {
+	name string
+	draw func(*Data) chart.Chart
+}{
+	{"hit_rate", func(d *Data) chart.Chart { return d.compare("hit_rate", &[2]float64{0, 100}) }},
+	{"tokens_per_s", func(d *Data) chart.Chart { return d.compare("tokens_per_s", nil) }},
+	{"time_per_token", (*Data).timePerToken},
+	{"routing", (*Data).routing},
+	{"prefix_hits", (*Data).prefixHits},
+	{"first_token", (*Data).firstToken},
+	{"prefix_tiers", (*Data).prefixTiers},
+}
+
+// Files lists the standard figures in a folder of results, in every format.
+var Files = func() (files []string) {
+	for _, format := range chart.Formats {
+		for _, f := range standard {
+			files = append(files, Folder+"/"+f.name+"."+format)
+		}
+	}
+	return files
+}()
+
+// Draw writes the standard figures of a folder of results, in the usual way.
+func Draw(dir string) error {
+	runs, err := Load(dir, runsTable)
+	if err == nil {
+		_, err = runs.Standard(filepath.Join(dir, Folder), chart.Formats[0], chart.UsualWidth)
+	}
+	return err
+}
+
+// Standard writes into a folder the figures that a table of runs has data for, and returns their paths.
+func (d *Data) Standard(out, format string, width vg.Length) (paths []string, err error) {
+	var group errgroup.Group
+	for _, f := range standard {
+		if c := f.draw(d); c != nil {
+			path := filepath.Join(out, f.name+"."+format)
+			paths = append(paths, path)
+			group.Go(func() error { return chart.Save(c, path, width) })
+		}
+	}
+	return paths, group.Wait()
+}
+
+// compare draws a column against the cache size or another swept number, or with neither as a bar for each run.
+func (d *Data) compare(column string, limits *[2]float64) chart.Chart {
+	f := d.newFigure(Spec{Y: []string{column}}, having(d.rows, column))
+	switch f.yRange = limits; {
+	case len(f.rows) == 0:
+		return nil
+	case f.X == "":
+		return f.assemble(f.bars())
+	}
+	return f.assemble(f.lines())
+}
+
+func (d *Data) timePerToken() chart.Chart {
+	f := &figure{Data: d, Spec: Spec{Y: []string{"decode_s"}}, rows: having(d.rows, "tokens_per_s")}
+	if len(f.rows) == 0 {
+		return nil
+	}
+	u := unit{"ms", 1e-3}
+	if slowest, _ := extent(f.rows, "tokens_per_s"); slowest < 1 {
+		u = unit{"s", 1}
+	}
+	perToken := func(column string) func(*row) float64 {
+		return func(r *row) float64 { return r.number(column) / r.number("decode_tokens") / u.size }
+	}
+	return f.assemble(func(rows []*row, title string) chart.Chart {
+		groups, names := f.labelled(rows)
+		bars := chart.Bars{Title: title, ValueLabel: "time per token (" + u.name + ")", Labels: names}
+		for _, part := range []string{"compute", "stall", "overhead"} {
+			stack := chart.Stack{Name: part}
+			for _, group := range groups {
+				mean, _ := f.estimator.of(group, perToken(part+"_s"))
+				stack.Values = append(stack.Values, mean)
+			}
+			bars.Stacks = append(bars.Stacks, stack)
+		}
+		for _, group := range groups {
+			_, margin := f.estimator.of(group, perToken("decode_s"))
+			bars.Margins = append(bars.Margins, margin)
+		}
+		return bars
+	})
+}
+
+// routing sets the gain from routing against its price, with a line for each rule as its knob turns.
+func (d *Data) routing() chart.Chart {
+	const price, rule = "route_mass_lost", "route" + nameSuffix
+	gain := "tokens_per_s"
+	if len(having(d.rows, gain)) == 0 {
+		gain = "hit_rate"
+	}
+	isPlain := func(r *row) bool { return cmp.Or(r.text(rule), "none") == "none" }
+	all := having(d.rows, gain)
+	f := &figure{Data: d, Spec: Spec{Y: []string{gain}}, rows: slices.DeleteFunc(slices.Clone(all), isPlain)}
+	// A variant may stand for anything, so the settings that it changes are looked at instead.
+	others := slices.DeleteFunc(slices.Concat(d.axes, []string{"policy", "cache", "prefetch", "miss", "model", "machine"}), func(axis string) bool {
+		return axis == "variant" || axis == seed || strings.HasPrefix(axis, "route")
+	})
+	if distinct(f.rows, append(others, "route")...) < 2 {
+		return nil
+	}
+	// A run that keeps the router's choice starts the line of every rule with the same other settings.
+	plain := map[string][]*row{}
+	for _, group := range groupBy(slices.DeleteFunc(all, func(r *row) bool { return !isPlain(r) }), others...) {
+		plain[group[0].key(others)] = groupBy(group, "variant")[0]
+	}
+	by := refining(f.rows, nil, others)
+	x, y := scaleOf(f.rows, price), scaleOf(f.rows, gain)
+	return f.assemble(func(rows []*row, title string) chart.Chart {
+		lines := chart.Lines{Title: title, XLabel: x.label, YLabel: y.label}
+		for _, line := range groupBy(rows, append(by, rule)...) {
+			series := chart.Series{Name: strings.TrimSuffix(line[0].text(rule)+", "+d.nameOf(line[0], by), ", ")}
+			points := groupBy(line, "route", "variant")
+			if start := plain[line[0].key(others)]; start != nil {
+				points = append(points, start)
+			}
+			for _, point := range points {
+				at, _ := f.estimator.of(point, scaled(price, x))
+				mean, margin := f.estimator.of(point, scaled(gain, y))
+				series.X, series.Y, series.Margins = append(series.X, at), append(series.Y, mean), append(series.Margins, margin)
+				series.Labels = append(series.Labels, knobs(point[0], line))
+			}
+			lines.Series = append(lines.Series, series)
+		}
+		return lines
+	})
+}
+
+// knobs returns the parameters of a row's rule, less those that its whole line shares.
+func knobs(r *row, line []*row) string {
+	parameters := func(r *row) []string { return strings.Split(r.text("route"), ":")[1:] }
+	return strings.Join(slices.DeleteFunc(parameters(r), func(parameter string) bool {
+		return distinct(line, "route") > 1 && !some(line, func(other *row) bool { return !slices.Contains(parameters(other), parameter) })
+	}), " ")
+}

@@ -1,0 +1,220 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tiersim/sim/internal/present/terminal"
+	"tiersim/sim/internal/results"
+	"tiersim/sim/internal/results/estimate"
+	"tiersim/sim/internal/study"
+)
+
+// mostReasons is how many different reasons for infeasible runs the terminal shows.
+const mostReasons = 10
+
+// A Digest keeps what a terminal shows of a study's rows, which is little however many they are. The zero value is ready.
+type Digest struct {
+	// Seeded is true if the seed is swept.
+	Seeded bool
+
+	count, unexplained int
+	rows               []*results.Row
+	reasons            []*tally
+	warnings           []*tally
+
+	flags flagChecks
+
+	seeds results.Seeds
+	// firsts has the first row of each of groups.
+	firsts     []*results.Row
+	groups     map[*results.Row]*results.Group
+	moreGroups int
+}
+
+type tally struct {
+	code, detail, firstLabel string
+	runs                     int
+}
+
+// Add takes the next row.
+func (d *Digest) Add(row *results.Row) {
+	if d.count++; len(d.rows) < mostRows {
+		d.rows = append(d.rows, row)
+	}
+	if reason := row.Text("error"); reason != "" {
+		d.addReason(row.Label(), reason)
+	}
+	for _, warning := range row.Warnings {
+		at := slices.IndexFunc(d.warnings, func(t *tally) bool { return t.code == warning.Code })
+		if at < 0 {
+			at, d.warnings = len(d.warnings), append(d.warnings, &tally{code: warning.Code, detail: warning.Detail, firstLabel: row.Label()})
+		}
+		d.warnings[at].runs++
+	}
+	if d.flags.add(row); d.Seeded {
+		d.addSeed(row)
+	}
+}
+
+func (d *Digest) addReason(label, reason string) {
+	at := slices.IndexFunc(d.reasons, func(t *tally) bool { return t.detail == reason })
+	switch {
+	case at >= 0:
+		d.reasons[at].runs++
+	case len(d.reasons) < mostReasons:
+		d.reasons = append(d.reasons, &tally{detail: reason, firstLabel: label, runs: 1})
+	default:
+		d.unexplained++
+	}
+}
+
+// Refusals says why runs of a study are infeasible, before any is made.
+func Refusals(ctx context.Context, w io.Writer, s *study.Study) error {
+	var d Digest
+	err := s.Each(ctx, s.Refused(mostRows), func(run *study.Run) error {
+		d.addReason(run.Point.Label(), run.Refusal.Error())
+		d.count++
+		return nil
+	})
+	if d.unexplained += s.Infeasible - d.count; err != nil {
+		return err
+	}
+	return d.Warnings(w)
+}
+
+func (d *Digest) addSeed(row *results.Row) {
+	switch started := d.seeds.Add(row); {
+	case started == nil:
+	case len(d.firsts) == mostRows:
+		d.moreGroups++
+	default:
+		if d.groups == nil {
+			d.groups = map[*results.Row]*results.Group{}
+		}
+		d.firsts, d.groups[row] = append(d.firsts, row), started
+	}
+}
+
+// Count returns the number of rows.
+func (d *Digest) Count() int { return d.count }
+
+// Results prints a line for each run, and then the means over seeds.
+func (d *Digest) Results(w io.Writer) error {
+	if d.count == 0 {
+		return nil
+	}
+	var text strings.Builder
+	axes := axisColumns(d.rows)
+	if err := printTable(&text, d.rows, slices.Concat(axes, figureColumns(d.rows), []column{errorColumn})); err != nil {
+		return err
+	}
+	if more := d.count - len(d.rows); more > 0 {
+		fmt.Fprintf(&text, "and %d more runs, in runs.parquet\n", more)
+	}
+	if len(d.firsts) > 0 {
+		text.WriteString("\nmeans over seeds, with 95% confidence intervals\n")
+		axes = slices.DeleteFunc(axisColumns(d.firsts), func(c column) bool { return c.header == "seed" })
+		if err := printTable(&text, d.firsts, slices.Concat(axes, d.meanColumns())); err != nil {
+			return err
+		}
+	}
+	if d.moreGroups > 0 {
+		fmt.Fprintf(&text, "and %d more, in seeds.parquet\n", d.moreGroups)
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func (d *Digest) meanColumns() []column {
+	columns := []column{{"seeds", func(row *results.Row) string { return strconv.Itoa(d.groups[row].Runs) }}}
+	for _, figure := range []struct {
+		header, name string
+		word         func(float64) string
+	}{
+		{"hit rate", "hit_rate", percent}, {"prefix hits", "prefix_hit_rate", percent}, {"tokens/s", "tokens_per_s", digits},
+		{"first token", "ttft_s", duration}, {"output/s", "output_tokens_per_s", digits},
+	} {
+		part := func(of func(estimate.Sample) float64) func(*results.Row) string {
+			return func(row *results.Row) string {
+				sample := d.groups[row].Sample(figure.name)
+				if value := of(sample); !math.IsNaN(value) {
+					return figure.word(value)
+				}
+				return missing
+			}
+		}
+		columns = append(columns, column{figure.header, part(estimate.Sample.Mean)}, column{"±", part(estimate.Sample.Margin)})
+	}
+	return columns
+}
+
+// Warnings says why runs were infeasible, explains each code once, and says where hit flags and the simulation part ways.
+func (d *Digest) Warnings(w io.Writer) error {
+	var lines []string
+	for _, t := range d.reasons {
+		where := t.firstLabel
+		if t.runs > 1 {
+			where += fmt.Sprintf(", and %d more", t.runs-1)
+		}
+		lines = append(lines, "infeasible ("+where+"): "+t.detail)
+	}
+	if d.unexplained > 0 {
+		lines = append(lines, fmt.Sprintf("infeasible (%d more): the column error of runs.parquet has each reason", d.unexplained))
+	}
+	for _, t := range d.warnings {
+		where := ""
+		if t.runs == 1 && d.count > 1 {
+			where = " (" + t.firstLabel + ")"
+		} else if t.runs < d.count {
+			where = fmt.Sprintf(" (%d of %d runs)", t.runs, d.count)
+		}
+		lines = append(lines, "warning: "+t.code+where+": "+t.detail)
+	}
+	lines = append(lines, d.flags.lines()...)
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(w, terminal.Escape(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// flagChecks keeps the runs that come closest to a trace's own hit flags. In a sweep, only one is meant to match them.
+type flagChecks struct {
+	closest []*results.Row
+	count   int
+}
+
+func (f *flagChecks) add(row *results.Row) {
+	const mostShown = 3
+	if math.IsNaN(row.Number("hit_disagreements")) {
+		return
+	}
+	f.count++
+	f.closest = append(f.closest, row)
+	slices.SortStableFunc(f.closest, func(a, b *results.Row) int {
+		return cmp.Compare(a.Number("hit_disagreements"), b.Number("hit_disagreements"))
+	})
+	f.closest = f.closest[:min(len(f.closest), mostShown)]
+}
+
+func (f *flagChecks) lines() (lines []string) {
+	for _, row := range f.closest {
+		verdict := fmt.Sprintf("the trace's own hit flags agree on all %.0f lookups", row.Number("lookups"))
+		if count := row.Number("hit_disagreements"); count > 0 {
+			verdict = fmt.Sprintf("the trace's own hit flags differ on %.0f of %.0f lookups, first at %s", count, row.Number("lookups"), row.Text("first_disagreement"))
+		}
+		lines = append(lines, strings.TrimPrefix(row.Label()+": "+verdict, ": "))
+	}
+	if more := f.count - len(f.closest); more > 0 {
+		lines = append(lines, fmt.Sprintf("no other run comes closer to the flags: hit_disagreements in runs.parquet has all %d", f.count))
+	}
+	return lines
+}

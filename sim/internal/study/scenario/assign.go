@@ -1,0 +1,234 @@
+package scenario
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"tiersim/internal/config"
+	"tiersim/internal/suggest"
+	"tiersim/policies"
+	"tiersim/sim/internal/study/settings"
+)
+
+// A builder applies assignments to the keys of a run.
+type builder struct {
+	library  *settings.Library
+	registry *settings.Registry
+	// A parameter applies only to the runs whose policy takes it. taken tells
+	// whether any did, and untaken holds the error for each that one did not.
+	taken   map[string]bool
+	untaken []untaken
+}
+
+type untaken struct {
+	key string
+	err error
+}
+
+func (b *builder) checkTaken() error {
+	for _, parameter := range b.untaken {
+		if !b.taken[parameter.key] {
+			return parameter.err
+		}
+	}
+	return nil
+}
+
+// mainKeys gives the top-level keys that speak for a key of the pool main.
+var mainKeys = map[string]string{"size": "cache", "tier": "cache_tier", "policy": "policy"}
+
+// target returns the key that an assignment changes: "pools.main.size" is "cache".
+func target(key string) string {
+	rest, inMain := strings.CutPrefix(key, "pools."+settings.MainPool+".")
+	if own, _, _ := strings.Cut(rest, "."); inMain && mainKeys[own] != "" {
+		return mainKeys[own] + rest[len(own):]
+	}
+	return key
+}
+
+func sameKey(a, b string) bool { return target(a) == target(b) }
+
+// assign changes a point's keys, unless the assignment is a parameter that its policy does not take.
+func (b *builder) assign(point *Point, assignment Assignment) (applies bool, err error) {
+	keys, path := point.Keys, strings.Split(target(assignment.Key), ".")
+	if len(path) > 1 {
+		opened, err := b.open(keys, path[0], assignment.Value.Place)
+		if err != nil {
+			return false, err
+		}
+		if params, isChoice := b.paramsOf(path[0], opened.Get("name")); isChoice && config.Key(path[1]) != "name" {
+			if !slices.ContainsFunc(params, func(param string) bool { return config.Key(param) == path[1] }) {
+				b.noteUntaken(assignment, opened.Get("name").Text, path[1], params)
+				return false, nil
+			}
+			b.taken[assignment.Key] = true
+		}
+		keys = keys.With(path[0], opened)
+	}
+	point.Keys, err = set(keys, path, assignment.Value)
+	return true, err
+}
+
+func (b *builder) noteUntaken(assignment Assignment, policy, param string, params []string) {
+	if !slices.ContainsFunc(b.untaken, func(known untaken) bool { return known.key == assignment.Key }) {
+		err := assignment.Value.Errorf("%s: %w", policy, suggest.Unknown("parameter", param, params))
+		b.untaken = append(b.untaken, untaken{assignment.Key, err})
+	}
+}
+
+// open returns a top-level value in a form that has keys of its own: a preset's or a file's, if it names one.
+func (b *builder) open(keys *config.Node, key string, asker config.Place) (*config.Node, error) {
+	value := keys.Get(key)
+	missing := func() (*config.Node, error) {
+		return nil, config.NewScalar("", asker).Errorf("there is no %s to change: name one first", key)
+	}
+	switch key {
+	case "machine":
+		if value == nil {
+			return missing()
+		}
+		return b.library.MachineKeys(value)
+	case "model":
+		if value == nil {
+			return missing()
+		}
+		return b.modelKeys(value, keys.Get("quant"))
+	case "engine":
+		return b.library.EngineKeys(value, keys.Get("machine"))
+	case "generator":
+		return b.library.GeneratorKeys(value)
+	case "policy", "route", "prefetch", "miss":
+		return settings.SplitChoice(choiceIn(keys, key, asker))
+	case "pools":
+		if value == nil {
+			return missing()
+		}
+	}
+	if value == nil {
+		return config.NewMapping(asker), nil
+	}
+	return value, nil
+}
+
+func choiceIn(keys *config.Node, key string, asker config.Place) *config.Node {
+	if value := keys.Get(key); value != nil {
+		return value
+	}
+	name := settings.None
+	switch key {
+	case "miss":
+		name = settings.DefaultMiss
+	case "policy":
+		name = settings.DefaultPolicy
+		if pools := keys.Get("pools"); pools != nil {
+			if main := itemNamed(pools, settings.MainPool); main >= 0 && pools.Items[main].Get("policy") != nil {
+				return pools.Items[main].Get("policy")
+			}
+		}
+	}
+	return config.NewScalar(name, asker)
+}
+
+func (b *builder) modelKeys(value, quant *config.Node) (*config.Node, error) {
+	if value.Shape == config.Mapping {
+		return value, nil
+	}
+	quantName := ""
+	if quant != nil {
+		quantName = quant.Text
+	}
+	loaded, err := b.library.Model(value, quantName)
+	if err != nil {
+		return nil, err
+	}
+	return config.FromValue(loaded.Spec(), config.Place{Source: "model " + value.Text})
+}
+
+// paramsOf returns the parameters of a named policy, if key is one that names a policy and the name is known.
+func (b *builder) paramsOf(key string, name *config.Node) (params []string, isChoice bool) {
+	switch {
+	case name == nil:
+	case key == "policy":
+		return paramNames(b.registry.Policies, name.Text)
+	case key == "route":
+		return paramNames(b.registry.AllRouters(), name.Text)
+	case key == "prefetch":
+		return paramNames(b.registry.AllPrefetchers(), name.Text)
+	case key == "miss":
+		return paramNames(settings.MissActions, name.Text)
+	}
+	return nil, false
+}
+
+func paramNames[T any](known []policies.Definition[T], name string) (params []string, found bool) {
+	for _, definition := range known {
+		if config.Key(definition.Name) == config.Key(name) {
+			for _, param := range definition.Params {
+				params = append(params, param.Name)
+			}
+			return params, true
+		}
+	}
+	return nil, false
+}
+
+// set returns node with the value at a path replaced. Items of a list go by their names, or their places from 0.
+func set(node *config.Node, path []string, value *config.Node) (*config.Node, error) {
+	if len(path) == 0 {
+		return value, nil
+	}
+	switch node.Shape {
+	case config.Mapping:
+		inner := node.Get(path[0])
+		if inner == nil {
+			inner = config.NewMapping(value.Place)
+		}
+		var err error
+		if path[0] == "policy" && len(path) > 1 && inner.Shape == config.Scalar {
+			if inner, err = settings.SplitChoice(inner); err != nil {
+				return nil, err
+			}
+		}
+		if inner, err = set(inner, path[1:], value); err != nil {
+			return nil, err
+		}
+		return node.With(path[0], inner), nil
+	case config.List:
+		// A name may hold dots, which the path was cut at.
+		for length := 1; length <= len(path); length++ {
+			if at := itemNamed(node, strings.Join(path[:length], ".")); at >= 0 {
+				inner, err := set(node.Items[at], path[length:], value)
+				return node.WithItem(at, inner), err
+			}
+		}
+		names := make([]string, len(node.Items))
+		for i, item := range node.Items {
+			names[i] = nameOf(item, i)
+		}
+		return nil, value.Locate(suggest.Unknown("item", path[0], names))
+	}
+	return nil, value.Errorf("%q is a single value, with no key %q inside it", node.Text, path[0])
+}
+
+func itemNamed(list *config.Node, name string) int {
+	for i, item := range list.Items {
+		if config.Key(nameOf(item, i)) == name {
+			return i
+		}
+	}
+	if at, err := strconv.Atoi(name); err == nil && at >= 0 && at < len(list.Items) {
+		return at
+	}
+	return -1
+}
+
+func nameOf(item *config.Node, index int) string {
+	if name := item.Get("name"); name != nil {
+		return name.Text
+	}
+	if from, to := item.Get("from"), item.Get("to"); from != nil && to != nil {
+		return from.Text + "-" + to.Text
+	}
+	return strconv.Itoa(index)
+}

@@ -1,0 +1,97 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tiersim/internal/config"
+	"tiersim/sim/internal/study/settings"
+)
+
+// Set gives a key one value, or several to sweep, over whatever the file says.
+// A value is text as in a file, and may be a YAML mapping or list. source names the setter in errors.
+func (s *Scenario) Set(source, key string, values ...string) error {
+	added := axis{key: canonical(key)}
+	if len(values) == 0 || added.key == "" {
+		return fmt.Errorf("%s: give a key and a value", source)
+	}
+	if len(values) > 1 && slices.Contains(settings.OutputKeys, added.key) {
+		return fmt.Errorf("%s: %s is the same for all runs: give one value", source, added.key)
+	}
+	for _, text := range values {
+		value, err := parseValue(strings.TrimSpace(text), config.Place{Source: source})
+		if err != nil {
+			return err
+		}
+		added.values = append(added.values, value)
+	}
+	if only := added.values[0]; len(values) == 1 && only.Shape == config.Mapping && slices.Contains(groups, added.key) {
+		for _, inner := range flatten(added.key+".", only) {
+			s.setAxis(axis{inner.Key, []*config.Node{inner.Value}})
+		}
+		return nil
+	}
+	s.setAxis(added)
+	return nil
+}
+
+func (s *Scenario) setAxis(added axis) {
+	s.flags = append(slices.DeleteFunc(s.flags, func(old axis) bool { return sameKey(old.key, added.key) }), added)
+	// Inner keys are set last, so the file's would win over the flag.
+	spelt := func(a Assignment) bool { return added.spells(a.Key) }
+	s.base = slices.DeleteFunc(s.base, spelt)
+	s.sweep = slices.DeleteFunc(s.sweep, func(a axis) bool { return added.spells(a.key) })
+	for i := range s.variants {
+		s.variants[i].overrides = slices.DeleteFunc(s.variants[i].overrides, spelt)
+	}
+}
+
+// spells reports whether an axis gives a key inside its own, as "route" gives "route.tau" with tolerance:tau=0.5.
+// A trace gives its own length.
+func (a axis) spells(key string) bool {
+	if a.key == "trace" {
+		return key == "tokens" || key == "prompt"
+	}
+	inner, isInner := strings.CutPrefix(target(key), target(a.key)+".")
+	return isInner && slices.ContainsFunc(a.values, func(value *config.Node) bool {
+		if split, err := settings.SplitChoice(value); err == nil && inner != "name" {
+			value = split
+		}
+		for step := range strings.SplitSeq(inner, ".") {
+			value = value.Get(step)
+		}
+		return value != nil
+	})
+}
+
+func parseValue(text string, place config.Place) (*config.Node, error) {
+	if text == "" {
+		return nil, fmt.Errorf("%s: a value is empty: give one, or remove the stray comma", place)
+	}
+	if isYAML(text) {
+		return config.ParseValue([]byte(text), place)
+	}
+	return config.NewScalar(text, place), nil
+}
+
+func isYAML(text string) bool {
+	return strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") || strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]")
+}
+
+// SplitValues cuts a flag's text at the commas that are outside brackets and braces.
+func SplitValues(text string) []string {
+	var values []string
+	depth, start := 0, 0
+	for i, r := range text {
+		switch {
+		case r == '{' || r == '[':
+			depth++
+		case r == '}' || r == ']':
+			depth--
+		case r == ',' && depth <= 0:
+			values, start = append(values, text[start:i]), i+1
+		}
+	}
+	return append(values, text[start:])
+}

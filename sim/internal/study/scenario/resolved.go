@@ -1,0 +1,161 @@
+package scenario
+
+import (
+	"bytes"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"tiersim/internal/config"
+	"tiersim/sim/internal/study/settings"
+)
+
+// Resolved returns a scenario file that makes the same runs from any folder:
+// the flags are folded in, defaults spelt out, and the machine and engine written in full.
+func (s *Scenario) Resolved(library *settings.Library) ([]byte, error) {
+	root, err := config.FromValue(settings.Defaults(), config.Place{})
+	if err != nil {
+		return nil, err
+	}
+	keys := config.NewMapping(config.Place{})
+	put := func(into *config.Node, key string, value *config.Node) *config.Node {
+		if slices.Contains(settings.OutputKeys, key) && key != "name" {
+			return into
+		}
+		return into.With(key, portable(key, value))
+	}
+	for _, usual := range flatten("", root) {
+		// The default batch depends on the kind of trace.
+		if usual.Value.Text != "" && usual.Key != "batch" {
+			keys = put(keys, usual.Key, usual.Value)
+		}
+	}
+	axes := s.axesOf(variant{})
+	for _, assignment := range s.base {
+		if !slices.ContainsFunc(axes, func(a axis) bool { return sameKey(a.key, assignment.Key) }) {
+			keys = put(keys, assignment.Key, assignment.Value)
+		}
+	}
+	sweep := config.NewMapping(config.Place{})
+	for _, a := range axes {
+		if len(a.values) == 1 {
+			keys = put(keys, a.key, a.values[0])
+		} else {
+			keys, sweep = keys.Without(a.key), put(sweep, a.key, &config.Node{Shape: config.List, Items: a.values})
+		}
+	}
+	if keys, err = inlineMachine(keys, library); err != nil {
+		return nil, err
+	}
+	keys = namesFirst(keys)
+	if len(sweep.Keys) > 0 {
+		keys = keys.With("sweep", sweep)
+	}
+	variants := &config.Node{Shape: config.List}
+	for _, v := range s.variants {
+		item := config.NewMapping(config.Place{}).With("name", config.NewScalar(v.name, config.Place{}))
+		for _, override := range v.overrides {
+			if !s.isFlag(override.Key) {
+				item = put(item, override.Key, override.Value)
+			}
+		}
+		variants.Items = append(variants.Items, item)
+	}
+	if len(variants.Items) > 0 {
+		keys = keys.With("variants", variants)
+	}
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(toYAML("", keys, 0)); err != nil {
+		return nil, err
+	}
+	return text.Bytes(), nil
+}
+
+func inlineMachine(keys *config.Node, library *settings.Library) (*config.Node, error) {
+	if engine := keys.Get("engine"); engine != nil {
+		inline, err := library.EngineKeys(engine, nil)
+		if err != nil {
+			return nil, err
+		}
+		keys = keys.With("engine", inline)
+	}
+	if machine := keys.Get("machine"); machine != nil {
+		inline, err := library.MachineKeys(machine)
+		if err != nil {
+			return nil, err
+		}
+		keys = keys.With("machine", portable("machine", inline))
+	}
+	return keys, nil
+}
+
+// namesFirst moves what a reader looks for first to the top.
+func namesFirst(keys *config.Node) *config.Node {
+	ordered := config.NewMapping(keys.Place)
+	for _, key := range append([]string{"name", "trace", "model", "quant", "machine", "engine", "cache", "cache_tier", "policy"}, keys.Keys...) {
+		if value := keys.Get(key); value != nil {
+			ordered = ordered.With(key, value)
+		}
+	}
+	return ordered
+}
+
+var pathKeys = []string{"trace", "model", "machine", "engine", "generator", "profile"}
+
+// portable makes every path in a value absolute.
+func portable(key string, value *config.Node) *config.Node {
+	key = key[strings.LastIndex(key, ".")+1:]
+	if key == "policy" && strings.Contains(value.Text, "profile") {
+		if split, err := settings.SplitChoice(value); err == nil {
+			value = split
+		}
+	}
+	for i, item := range value.Items {
+		itemKey := key
+		if value.Shape == config.Mapping {
+			itemKey = config.Key(value.Keys[i])
+		}
+		value = value.WithItem(i, portable(itemKey, item))
+	}
+	if value.Shape != config.Scalar || !slices.Contains(pathKeys, key) || settings.IsPreset(key, value.Text) {
+		return value
+	}
+	path, err := filepath.Abs(settings.Path(value))
+	if err != nil {
+		return value
+	}
+	return config.NewScalar(path, value.Place)
+}
+
+var plainValue = regexp.MustCompile(`^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$`)
+
+// toYAML quotes whatever a YAML reader would otherwise take for something else than text.
+func toYAML(key string, node *config.Node, depth int) *yaml.Node {
+	converted := &yaml.Node{Kind: yaml.SequenceNode}
+	if node.Shape == config.Scalar {
+		if converted.Kind, converted.Value = yaml.ScalarNode, node.Text; key == "name" || !plainValue.MatchString(node.Text) {
+			_ = converted.Encode(node.Text)
+		}
+		return converted
+	}
+	nested := slices.ContainsFunc(node.Items, func(item *config.Node) bool { return item.Shape != config.Scalar })
+	if depth > 0 && !nested {
+		converted.Style = yaml.FlowStyle
+	}
+	for i, item := range node.Items {
+		if node.Shape == config.Mapping {
+			key = node.Keys[i]
+			converted.Content = append(converted.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key})
+		}
+		converted.Content = append(converted.Content, toYAML(key, item, depth+1))
+	}
+	if node.Shape == config.Mapping {
+		converted.Kind = yaml.MappingNode
+	}
+	return converted
+}

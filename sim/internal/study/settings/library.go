@@ -1,0 +1,216 @@
+package settings
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tiersim/internal/config"
+	"tiersim/internal/suggest"
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/model"
+	"tiersim/tiers"
+	"tiersim/traces/synth"
+)
+
+// A Library loads the presets and files that settings name, each once. The zero value is ready.
+// Each of its methods takes a name, a path, or a mapping written in place.
+type Library struct {
+	presets  map[string]*config.Node
+	files    map[string]*config.Node
+	models   map[modelKey]*model.Model
+	machines map[*config.Node]*tiers.Machine
+}
+
+type modelKey struct {
+	node  *config.Node
+	quant string
+}
+
+// Forget lets go of what was written in place, of which a sweep has one for each run. Files stay as they were read.
+func (l *Library) Forget() {
+	clear(l.machines)
+	maps.DeleteFunc(l.models, func(key modelKey, _ *model.Model) bool { return key.node.Shape == config.Mapping })
+}
+
+// Path returns the file that a value names, which is relative to where the value was written.
+func Path(node *config.Node) string {
+	path := node.Text
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if node.Place.Dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(node.Place.Dir, path)
+}
+
+func remember[K comparable, V any](cache *map[K]V, key K, load func() (V, error)) (V, error) {
+	if value, known := (*cache)[key]; known {
+		return value, nil
+	}
+	value, err := load()
+	if err == nil {
+		if *cache == nil {
+			*cache = map[K]V{}
+		}
+		(*cache)[key] = value
+	}
+	return value, err
+}
+
+// open returns the keys of a preset or a file.
+func (l *Library) open(node *config.Node, what string, presets func() []string, preset func(string) ([]byte, bool)) (*config.Node, error) {
+	switch node.Shape {
+	case config.Mapping:
+		return node, nil
+	case config.List:
+		return nil, node.Errorf("expected one %s; to try several, list them under \"sweep:\"", what)
+	}
+	// Every run asks again, and a machine's preset is slow to build.
+	source := what + " " + strings.ToLower(node.Text)
+	if known := l.presets[source]; known != nil {
+		return known, nil
+	}
+	if text, found := preset(node.Text); found {
+		return remember(&l.presets, source, func() (*config.Node, error) { return config.Parse(text, config.Place{Source: source}) })
+	}
+	path := Path(node)
+	return remember(&l.files, path, func() (*config.Node, error) {
+		keys, err := config.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) && filepath.Ext(path) != ".yaml" && presets != nil {
+			return nil, node.Errorf("no file has that name; %w", suggest.Unknown(what, node.Text, presets()))
+		}
+		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+			return nil, node.Errorf("cannot read the %s: %w", what, err)
+		}
+		if err == nil && keys.Get("name") == nil && presets != nil {
+			keys = keys.With("name", config.NewScalar(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), keys.Place))
+		}
+		return keys, err
+	})
+}
+
+// MachineKeys returns the keys of a machine.
+func (l *Library) MachineKeys(node *config.Node) (*config.Node, error) {
+	return l.open(node, "machine", tiers.Presets, tiers.PresetYAML)
+}
+
+// Machine returns a valid machine.
+func (l *Library) Machine(node *config.Node) (*tiers.Machine, error) {
+	keys, err := l.MachineKeys(node)
+	if err != nil {
+		return nil, err
+	}
+	return remember(&l.machines, keys, func() (*tiers.Machine, error) {
+		machine := &tiers.Machine{Name: "custom"}
+		if err := keys.Without("engine").Decode(machine); err != nil {
+			return nil, err
+		}
+		return machine, keys.Locate(machine.Validate())
+	})
+}
+
+// EngineKeys returns the keys of an engine; or if that is nil, of the one that
+// the machine names; or else of the ideal one.
+func (l *Library) EngineKeys(named, machine *config.Node) (*config.Node, error) {
+	if named == nil && machine != nil {
+		keys, err := l.MachineKeys(machine)
+		if err != nil {
+			return nil, err
+		}
+		named = keys.Get("engine")
+	}
+	if named == nil {
+		named = config.NewScalar(engine.Ideal, config.Place{})
+	}
+	return l.open(named, "engine", engine.Presets, engine.PresetYAML)
+}
+
+// Engine returns the engine that EngineKeys describes.
+func (l *Library) Engine(named, machine *config.Node) (*engine.Engine, error) {
+	keys, err := l.EngineKeys(named, machine)
+	if err != nil {
+		return nil, err
+	}
+	return engine.Decode(keys)
+}
+
+// The prefixes of traces that are no file of the user's.
+const (
+	DataPrefix    = "data:"
+	BuiltinPrefix = "builtin:"
+)
+
+// IsPreset reports whether a value of a key stands for something else than a file.
+func IsPreset(key, value string) bool {
+	var presets []string
+	switch key {
+	case "model":
+		presets = model.Presets()
+	case "machine":
+		presets = tiers.Presets()
+	case "engine":
+		presets = engine.Presets()
+	case "profile":
+		_, isPortion, _ := ProfilePortion(value)
+		return isPortion || IsPreset("trace", value)
+	case "trace":
+		return value == "-" || strings.HasPrefix(value, DataPrefix) || strings.HasPrefix(value, BuiltinPrefix)
+	}
+	return slices.ContainsFunc(presets, func(preset string) bool { return strings.EqualFold(preset, value) })
+}
+
+// Model returns a model in a quantisation, which may be empty.
+func (l *Library) Model(node *config.Node, quant string) (*model.Model, error) {
+	return remember(&l.models, modelKey{node, quant}, func() (*model.Model, error) {
+		switch node.Shape {
+		case config.List:
+			return nil, node.Errorf("expected one model; to try several, list them under \"sweep:\"")
+		case config.Mapping:
+			return inlineModel(node, quant)
+		}
+		name := node.Text
+		if !IsPreset("model", name) {
+			name = Path(node)
+		}
+		loaded, err := model.Load(name, quant)
+		return loaded, node.Locate(err)
+	})
+}
+
+func inlineModel(node *config.Node, quant string) (*model.Model, error) {
+	spec := model.Spec{Name: "custom"}
+	if err := node.Decode(&spec); err != nil {
+		return nil, err
+	}
+	if quant != "" && !strings.EqualFold(quant, spec.Quant) {
+		return nil, node.Errorf("the model is given by its sizes, so quant %q cannot change it: remove the quant", quant)
+	}
+	loaded, err := spec.Model()
+	return loaded, node.Locate(err)
+}
+
+// GeneratorKeys returns the keys of a synthetic trace's generator. A nil node has none.
+func (l *Library) GeneratorKeys(node *config.Node) (*config.Node, error) {
+	if node == nil {
+		return config.NewMapping(config.Place{Source: "the default generator"}), nil
+	}
+	return l.open(node, "generator", nil, func(string) ([]byte, bool) { return nil, false })
+}
+
+// Generator returns the settings of a synthetic trace's generator, and its keys for placing their errors.
+func (l *Library) Generator(node *config.Node) (synth.Settings, *config.Node, error) {
+	generator := synth.Defaults()
+	keys, err := l.GeneratorKeys(node)
+	if err == nil {
+		err = keys.Decode(&generator)
+	}
+	return generator, keys, err
+}

@@ -1,0 +1,174 @@
+// Package workload opens the traces of a scenario, and fits each to its model.
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"tiersim/internal/config"
+	"tiersim/internal/suggest"
+	"tiersim/sim/internal/study/datasets"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/model"
+	"tiersim/tiers/units"
+	"tiersim/traces"
+	"tiersim/traces/requests"
+	"tiersim/traces/synth"
+)
+
+// A Shelf opens each trace once, for all the runs that share it.
+type Shelf struct {
+	// Builtin holds the traces that "builtin:NAME" names.
+	Builtin map[string]traces.Source
+	// Log hears of downloads.
+	Log io.Writer
+	// Budget is the most that is spent on holding decoded traces. Those that do not fit are read again for each run.
+	Budget units.Bytes
+
+	open  map[string]*Trace
+	purse purse
+}
+
+// ForgetSynthetic lets go of the traces that were made up, of which a sweep of seeds has one for each.
+func (s *Shelf) ForgetSynthetic() {
+	maps.DeleteFunc(s.open, func(_ string, trace *Trace) bool { return trace.generated })
+}
+
+// ReadStdin reports whether a trace was read from standard input.
+func (s *Shelf) ReadStdin() bool { return s.open["-"] != nil }
+
+// A Trace is a source that runs share.
+type Trace struct {
+	Info traces.Info
+	// FirstPosition is that of its first token.
+	FirstPosition int
+	// Requests is nil but for a request trace, which has nothing else.
+	Requests *requests.Trace
+
+	shelf  *Shelf
+	source traces.Source
+	extent *Extent
+	mutex  sync.Mutex
+	// generated is true if it is made up as it is read.
+	generated bool
+	holding
+}
+
+// Open returns the source that a path names: a file, a folder, a glob, "-", data:NAME or builtin:NAME.
+func (s *Shelf) Open(ctx context.Context, path string, options traces.Options) (traces.Source, error) {
+	if name, ok := strings.CutPrefix(path, settings.BuiltinPrefix); ok {
+		if source := s.Builtin[name]; source != nil {
+			return source, nil
+		}
+		return nil, suggest.Unknown("built-in trace", name, slices.Sorted(maps.Keys(s.Builtin)))
+	}
+	if name, ok := strings.CutPrefix(path, settings.DataPrefix); ok {
+		var err error
+		if path, err = datasets.Resolve(ctx, name, s.Log); err != nil {
+			return nil, err
+		}
+	}
+	return traces.Open(path, options)
+}
+
+// ShapeOf returns what a trace reader may know of a model, which may be nil.
+func ShapeOf(m *model.Model) traces.Shape {
+	if m == nil {
+		return traces.Shape{}
+	}
+	return traces.Shape{Layers: len(m.Layers), ExpertLayers: m.ExpertLayers(), Experts: m.Experts, TopK: m.TopK}
+}
+
+// Recorded returns the trace that a setting names. The model may be nil.
+func (s *Shelf) Recorded(ctx context.Context, name *config.Node, run *settings.Settings, m *model.Model) (*Trace, error) {
+	if name.Shape != config.Scalar {
+		return nil, name.Errorf("expected one trace: a folder or a glob is one workload, and a list goes under \"sweep:\"")
+	}
+	path := name.Text
+	options := traces.Options{Columns: run.Columns, Axes: run.Axes, SequenceTokens: run.SequenceTokens, Model: ShapeOf(m)}
+	if !settings.IsPreset("trace", path) {
+		path = settings.Path(name)
+	}
+	asRequests := requests.Options{Columns: run.Columns, BlockTokens: run.Requests.BlockTokens, TimeUnit: run.Requests.TimeUnit}
+	key, requestsKey := fmt.Sprintf("%q %v", path, options), fmt.Sprintf("%q requests %v", path, asRequests)
+	if trace := s.open[requestsKey]; trace != nil {
+		return trace, nil
+	}
+	if path == "-" && s.open[key] == nil && s.open[path] != nil {
+		return nil, errors.New("standard input can be read only one way: save the trace to a file")
+	}
+	trace, err := s.remember(key, false, func() (traces.Source, error) { return s.Open(ctx, path, options) })
+	if err != nil {
+		trace = &Trace{}
+		if trace.Requests, err = requests.Resume(err, asRequests); err != nil {
+			return nil, err
+		}
+		s.keep(requestsKey, trace)
+	}
+	if path == "-" {
+		s.keep(path, trace)
+	}
+	return trace, nil
+}
+
+// Synthetic returns a trace made for a model.
+func (s *Shelf) Synthetic(m *model.Model, run *settings.Settings, generator synth.Settings, scores bool) (*Trace, error) {
+	shape := synth.Shape{
+		Model: m.Name, Layers: m.ExpertLayers(), Experts: m.Experts, TopK: m.TopK,
+		Sequences: run.Batch, Tokens: run.Tokens, Prompt: run.Prompt, Scores: scores,
+	}
+	for number, layer := range m.Layers {
+		if generator.KV != nil && layer.KVBytes > 0 && layer.Window == 0 {
+			shape.KVLayers, shape.PageTokens, shape.Offset = append(shape.KVLayers, number), run.PageTokens, run.Context
+		}
+		if generator.Tiles != nil {
+			shape.Tiles = append(shape.Tiles, layer.Tiles(run.TileBytes))
+		}
+	}
+	return s.remember(fmt.Sprint(shape, generator, run.Seed), true, func() (traces.Source, error) {
+		return synth.New(shape, generator, uint64(run.Seed))
+	})
+}
+
+func (s *Shelf) remember(key string, generated bool, open func() (traces.Source, error)) (*Trace, error) {
+	if trace := s.open[key]; trace != nil {
+		return trace, nil
+	}
+	source, err := open()
+	if err != nil {
+		return nil, err
+	}
+	trace := &Trace{Info: source.Info(), shelf: s, source: source, generated: generated}
+	if trace.FirstPosition, err = firstPosition(source); err != nil {
+		return nil, err
+	}
+	s.keep(key, trace)
+	return trace, nil
+}
+
+func (s *Shelf) keep(key string, trace *Trace) {
+	if s.open == nil {
+		s.open = map[string]*Trace{}
+	}
+	s.open[key] = trace
+}
+
+func firstPosition(source traces.Source) (position int, err error) {
+	reader, err := source.Open()
+	if err != nil {
+		return 0, err
+	}
+	token, err := reader.Next()
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%s: the trace is empty", source.Info().Name)
+	} else if err == nil {
+		position = token.Position
+	}
+	return position, errors.Join(err, reader.Close())
+}

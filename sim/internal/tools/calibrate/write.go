@@ -1,0 +1,220 @@
+package calibrate
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"gonum.org/v1/gonum/floats"
+
+	"tiersim/internal/number"
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/present/chart"
+	"tiersim/sim/internal/present/terminal"
+)
+
+// headline says on one line what the engine rests on.
+func (r *Result) headline() string {
+	if !r.IsFitted() {
+		return fmt.Sprintf("Set beside %s, and not fitted.", number.Counted(len(r.Predictions), "speed"))
+	}
+	known := &r.Engine.Calibration
+	text := fmt.Sprintf("Fitted to %s on %s", number.Counted(known.Rows, "speed"), number.Counted(len(known.Machines), "machine"))
+	if !slices.Contains(r.Holdouts, ByMachine) {
+		return text + ": not cross-validated on another."
+	}
+	return fmt.Sprintf("%s: median error %.1f%% on one left out.", text, 100*summarise([]*Result{r}, AnyRegime, ByMachine).Median)
+}
+
+func (r *Result) remark(e Estimate) string {
+	origin := terminal.Escape(cmp.Or(r.Engine.Calibration.Base, "a guess"))
+	switch e.Standing {
+	case Fitted:
+		return fmt.Sprintf("fitted: %s to %s", e.Low, e.High)
+	case Undetermined:
+		return fmt.Sprintf("undetermined: %s to %s, leaning on %s", e.Low, e.High, origin)
+	}
+	return "borrowed from " + origin
+}
+
+// YAML returns the engine's file, with a comment on each value.
+func (r *Result) YAML() ([]byte, error) {
+	var text bytes.Buffer
+	fmt.Fprintf(&text, "# %s\n# Written by \"tiersim calibrate\". A range is one standard deviation each way.\n", r.headline())
+	name, err := yaml.Marshal(map[string]string{"name": r.Engine.Name})
+	if err != nil {
+		return nil, err
+	}
+	text.Write(name)
+	for _, e := range r.Estimates {
+		fmt.Fprintf(&text, "%s: %s # %s\n", e.Key, e.Value, r.remark(e))
+	}
+	if rate := r.Engine.ReferenceBandwidth; rate > 0 {
+		fmt.Fprintln(&text, "reference_bandwidth:", rate)
+	}
+	if rate := r.Engine.ReferenceFLOPs; rate > 0 {
+		fmt.Fprintln(&text, "reference_flops:", rate)
+	}
+	fmt.Fprintln(&text, "whole_layers:", r.Engine.WholeLayers)
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err = encoder.Encode(map[string]engine.Provenance{"calibration": r.Engine.Calibration})
+	return text.Bytes(), err
+}
+
+// options spells the row's keys that have no column of their own.
+func (p *Prediction) options() string {
+	var words []string
+	if p.NCPUMoE > 0 {
+		words = append(words, fmt.Sprint("n_cpu_moe=", p.NCPUMoE))
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.Keys)) {
+		if key != "machine" && key != "model" && key != "quant" {
+			words = append(words, key+"="+p.Keys[key])
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Print shows the residuals, the parameters and the errors.
+func (r *Result) Print(w io.Writer) error {
+	var text bytes.Buffer
+	fmt.Fprintf(&text, "%s. %s\n\n", terminal.Escape(r.Engine.Name), r.headline())
+	header := []string{"machine", "model", "quant", "context", "batch", "options", "regime", "measured", "predicted", "error"}
+	for _, holdout := range r.Holdouts {
+		header = append(header, string(holdout)+" left out")
+	}
+	var rows [][]string
+	for _, p := range r.Predictions {
+		row := []string{
+			p.Machine, p.Model, p.Keys["quant"], strconv.Itoa(p.Context), strconv.Itoa(p.Batch), p.options(),
+			string(p.Regime), fmt.Sprintf("%.2f", p.TokensPerSecond), fmt.Sprintf("%.2f", p.Speed),
+		}
+		for _, speed := range append([]float64{p.Speed}, p.HeldOut...) {
+			row = append(row, fmt.Sprintf("%+.1f%%", 100*(speed/p.TokensPerSecond-1)))
+		}
+		rows = append(rows, row)
+	}
+	if err := terminal.Table(&text, header, rows); err != nil {
+		return err
+	}
+	text.WriteByte('\n')
+	if err := PrintErrors(&text, []*Result{r}); err != nil {
+		return err
+	}
+	if r.IsFitted() {
+		if err := r.printParameters(&text); err != nil {
+			return err
+		}
+	}
+	_, err := text.WriteTo(w)
+	return err
+}
+
+func (r *Result) printParameters(text *bytes.Buffer) error {
+	text.WriteByte('\n')
+	var rows [][]string
+	var unknown []string
+	for _, e := range r.Estimates {
+		if rows = append(rows, []string{e.Key, e.Value, r.remark(e)}); e.Standing != Fitted {
+			unknown = append(unknown, e.Key)
+		}
+	}
+	if err := terminal.Table(text, []string{"parameter", "value", ""}, rows); err != nil {
+		return err
+	}
+	if len(unknown) > 0 {
+		fmt.Fprintf(text, "These rows cannot determine: %s.\n", strings.Join(unknown, ", "))
+	}
+	var unvalidated []string
+	for _, regime := range engine.Regimes {
+		if _, validated := r.Engine.Error(regime); !validated {
+			unvalidated = append(unvalidated, string(regime))
+		}
+	}
+	if len(unvalidated) > 0 {
+		fmt.Fprintf(text, "Not validated, for want of %d rows to leave out: %s.\n", fewestValidating, strings.Join(unvalidated, ", "))
+	}
+	return nil
+}
+
+// An errorRow is the errors of one regime, or of "all", with one thing left out, or "nothing".
+type errorRow struct {
+	Regime  engine.Regime `json:"regime"`
+	HeldOut Holdout       `json:"held_out"`
+	Errors
+}
+
+func errorRows(results []*Result) []errorRow {
+	var rows []errorRow
+	for _, holdout := range []Holdout{ByMachine, ByModel, ByRow, InSample} {
+		first := len(rows)
+		for _, regime := range append(slices.Clone(engine.Regimes), AnyRegime) {
+			if errors := summarise(results, regime, holdout); errors.Rows > 0 && (regime != AnyRegime || len(rows) > first+1) {
+				rows = append(rows, errorRow{cmp.Or(regime, "all"), cmp.Or(holdout, "nothing"), errors})
+			}
+		}
+	}
+	return rows
+}
+
+// PrintErrors shows the errors of some results together, by regime.
+func PrintErrors(w io.Writer, results []*Result) error {
+	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+	var rows [][]string
+	for _, e := range errorRows(results) {
+		rows = append(rows, []string{string(e.HeldOut), string(e.Regime), strconv.Itoa(e.Rows), percent(e.Median), percent(e.P90), percent(e.Worst)})
+	}
+	return terminal.Table(w, []string{"left out", "regime", "rows", "median error", "p90", "worst"}, rows)
+}
+
+// WriteJSON writes what Print shows, on one line.
+func (r *Result) WriteJSON(w io.Writer) error {
+	estimates, rows := []map[string]any{}, []map[string]any{}
+	for _, e := range r.Estimates {
+		estimates = append(estimates, map[string]any{"key": e.Key, "value": e.Value, "standing": e.Standing})
+	}
+	for _, p := range r.Predictions {
+		heldOut := map[Holdout]float64{}
+		for i, holdout := range r.Holdouts {
+			heldOut[holdout] = p.HeldOut[i]
+		}
+		rows = append(rows, map[string]any{
+			"file": p.Place.Source, "line": p.Place.Line, "machine": p.Machine, "model": p.Model, "quant": p.Keys["quant"],
+			"context": p.Context, "batch": p.Batch, "options": p.options(), "regime": p.Regime,
+			"measured_tokens_per_s": p.TokensPerSecond, "predicted_tokens_per_s": p.Speed, "held_out_tokens_per_s": heldOut,
+		})
+	}
+	return json.NewEncoder(w).Encode(map[string]any{"engine": r.Engine.Name, "parameters": estimates, "errors": errorRows([]*Result{r}), "rows": rows})
+}
+
+// Plot draws predicted against measured speeds, each from the hardest holdout that its result has.
+func Plot(path string, results []*Result) error {
+	figure := chart.Lines{Title: "Predicted against measured speed", XLabel: "measured (tokens/s)", YLabel: "predicted (tokens/s)", LogX: true, LogY: true}
+	low, high := math.Inf(1), 0.0
+	for _, r := range results {
+		holdout, series := InSample, chart.Series{Name: r.Engine.Name, Scatter: true}
+		if len(r.Holdouts) > 0 {
+			holdout = r.Holdouts[0]
+			series.Name = fmt.Sprintf("%s, %s left out", r.Engine.Name, holdout)
+		}
+		for _, p := range r.Predictions {
+			speed, _ := r.speed(&p, holdout)
+			series.X, series.Y = append(series.X, p.TokensPerSecond), append(series.Y, speed)
+			low, high = min(low, p.TokensPerSecond), max(high, p.TokensPerSecond)
+		}
+		figure.Series = append(figure.Series, series)
+	}
+	// So many points are drawn as a line without markers.
+	diagonal := floats.LogSpan(make([]float64, 50), low, high)
+	figure.Series = append(figure.Series, chart.Series{Name: "no error", X: diagonal, Y: diagonal})
+	return figure.Save(path)
+}

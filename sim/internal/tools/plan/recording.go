@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/study/workload"
+	"tiersim/traces"
+	"tiersim/traces/requests"
+)
+
+// mostIDs bounds the part of a recorded trace that is replayed, and with it the time and the memory of an answer.
+const mostIDs = 4 << 20
+
+// A recording is the start of the user's trace, read once and held in memory.
+type recording struct {
+	whole traces.Info
+	held  traces.Source
+	// offset is added to its positions, so that its longest sequence ends at the context that was asked for.
+	offset int
+}
+
+func (q *question) openRecording(ctx context.Context, log io.Writer) error {
+	keys, path := q.keys, q.keys.Trace.Text
+	if keys.Generator != nil {
+		return errors.New("generator shapes a synthetic trace, and would be ignored with --trace: remove it")
+	}
+	if !settings.IsPreset("trace", path) {
+		path = settings.Path(keys.Trace)
+	}
+	shelf := workload.Shelf{Builtin: q.registry.Traces, Log: log}
+	source, err := shelf.Open(ctx, path, traces.Options{
+		Columns: keys.Columns, Axes: keys.Axes, SequenceTokens: keys.SequenceTokens, Model: workload.ShapeOf(q.model),
+	})
+	if err != nil {
+		if _, other := requests.Resume(err, requests.Options{}); other == nil {
+			return fmt.Errorf("%s is a trace of requests, and plan advises on decoding one sequence: sweep its pools with \"tiersim run\"", path)
+		}
+		return err
+	}
+	r := &recording{whole: source.Info()}
+	if r.whole.DecodeTokens == 0 {
+		return fmt.Errorf("%s has no decode tokens, so it gives no speed: record some, or leave --trace out", r.whole.Name)
+	}
+	if r.held, err = traces.Hold(firstOf(source, max(1, mostIDs/q.idsPerToken()))); err != nil {
+		return err
+	}
+	for _, note := range r.whole.Notes {
+		q.notes = append(q.notes, r.whole.Name+": "+note)
+	}
+	if held := r.held.Info().DecodeTokens; held < r.whole.DecodeTokens {
+		q.notes = append(q.notes, fmt.Sprintf("%s: the speeds are of its first %d decode tokens, and the commands replay all %d",
+			r.whole.Name, held, r.whole.DecodeTokens))
+	}
+	// The pages that a trace lists were numbered at one offset, which only the user knows.
+	if r.offset = max(0, q.context-r.whole.LongestContext); slices.Contains(r.whole.Kinds, traces.KV) {
+		r.offset = q.context
+	}
+	if 0 < q.context && q.context < r.whole.LongestContext && r.offset == 0 {
+		q.notes = append(q.notes, fmt.Sprintf("%s: its own context of %d tokens is longer than --context, and is used", r.whole.Name, r.whole.LongestContext))
+	}
+	if q.context == 0 && r.whole.LongestContext < defaultContext {
+		q.notes = append(q.notes, fmt.Sprintf("%s: its longest context is %d tokens; to keep room for more KV, give --context", r.whole.Name, r.whole.LongestContext))
+	}
+	q.recording, q.context = r, r.offset+r.whole.LongestContext
+	q.loaded = append(without(q.loaded, "trace"), Setting{"trace", settings.BuiltinPrefix + heldName})
+	return nil
+}
+
+// heldName is the recording's name in the registry of a run.
+const heldName = "held"
+
+// A head is the start of a trace. It keeps the whole's longest context, so that it is placed as the whole would be.
+type head struct {
+	traces.Source
+	info traces.Info
+}
+
+func firstOf(source traces.Source, decodeTokens int) traces.Source {
+	info := source.Info()
+	if info.DecodeTokens <= int64(decodeTokens) {
+		return source
+	}
+	info.DecodeTokens, info.Digest = int64(decodeTokens), fmt.Sprint(info.Digest, ":", decodeTokens)
+	return head{source, info}
+}
+
+func (h head) Info() traces.Info { return h.info }
+
+func (h head) Open() (traces.Reader, error) {
+	reader, err := h.Source.Open()
+	if err != nil {
+		return nil, err
+	}
+	return &headReader{reader, h.info.DecodeTokens}, nil
+}
+
+type headReader struct {
+	traces.Reader
+	left int64
+}
+
+func (r *headReader) Next() (*traces.Token, error) {
+	if r.left == 0 {
+		return nil, io.EOF
+	}
+	token, err := r.Reader.Next()
+	if err == nil && token.Phase == traces.Decode {
+		r.left--
+	}
+	return token, err
+}

@@ -1,0 +1,202 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"tiersim/sim/internal/core/placement"
+	"tiersim/traces"
+)
+
+// few is the number of families that an answer shows, besides llama.cpp's best.
+const few = 3
+
+// A search looks for the best ways to run the model on one machine.
+type search struct {
+	*question
+	ctx context.Context
+	// doubled is nil for the machine as it is.
+	doubled *doubling
+	// studies holds each run that has been placed.
+	studies sync.Map
+	// probed is the span for which placements are worked out.
+	probed span
+
+	// families holds those that fit. If there are none, misfit says why.
+	families []*family
+	misfit   error
+	// pooled is the share of the experts that fills the pools of every family.
+	pooled float64
+	// crowded is true if a family moves tiles or KV all through the long run that its experts need.
+	crowded bool
+	window  window
+	// found holds the best that is known of each family. ranked has the same, fastest first, less those that repeat another.
+	found, ranked []*entry
+}
+
+// An entry is a family with its choices made, and its run in the search's window.
+type entry struct {
+	family *family
+	picks  picks
+	*trial
+}
+
+func (q *question) newSearch(ctx context.Context, doubled *doubling) *search {
+	return &search{question: q, ctx: ctx, doubled: doubled, probed: q.spanOf(window{}, false)}
+}
+
+// lay finds the families that fit, without running any.
+func (s *search) lay() error {
+	// What is wrong even with room for everything is a fault of the question.
+	if _, err := s.probe(s.roomy(0)...); err != nil {
+		return err
+	}
+	var first error
+	for _, f := range s.allFamilies() {
+		t, err := s.probe(f.settings(nil)...)
+		if first = cmp.Or(first, err); err == nil {
+			s.families, s.pooled = append(s.families, f), max(s.pooled, shareToFill(t))
+			s.crowded = s.crowded || shareToFill(t) > 0 && slices.ContainsFunc(t.Plan.Pools, func(pool *placement.Pool) bool { return pool.Kind != traces.Expert })
+		}
+	}
+	if len(s.families) == 0 {
+		s.misfit = fmt.Errorf("%s fits nowhere on %s: %w", s.model.Name, s.machine.Name, first)
+	}
+	return s.ctx.Err()
+}
+
+// explore screens every family, and tunes the leaders.
+func (s *search) explore() (err error) {
+	if err = s.lay(); err != nil {
+		return err
+	}
+	if s.window, err = s.windowAt(0); err != nil {
+		return err
+	}
+	if s.found, err = inParallel(s.families, func(f *family) (*entry, error) { return s.screen(f, nil) }); err != nil {
+		return err
+	}
+	if s.rank(); len(s.ranked) > 0 {
+		err = s.tuneLeaders()
+	}
+	if s.rank(); len(s.ranked) == 0 && s.misfit == nil {
+		s.misfit = s.noRoomToWarm()
+	}
+	return err
+}
+
+func (s *search) noRoomToWarm() error {
+	return fmt.Errorf("%s has no room on %s for the KV of a run that is long enough to warm its pools", s.model.Name, s.machine.Name)
+}
+
+// tuneLeaders tunes the best family. Tuning costs a run for each choice, so the
+// runners-up only try the leader's picks, unless that brings them close.
+func (s *search) tuneLeaders() error {
+	const near = 0.95
+	leader, err := s.tune(s.ranked[0], func(a axis) bool { return !a.ofPlacement && (!a.leaderOnly || !s.isSlow()) })
+	if err != nil {
+		return err
+	}
+	s.found, err = inParallel(s.found, func(e *entry) (*entry, error) {
+		switch place := slices.Index(s.ranked, e); {
+		case place == 0:
+			return leader, nil
+		case place < 0 || place > few || s.isSlow():
+			return e, nil
+		}
+		borrowed := maps.Clone(leader.picks)
+		maps.DeleteFunc(borrowed, func(axis, _ string) bool { return axis == prefetchAxis || axis == layersAxis })
+		for axis, choice := range e.picks {
+			borrowed = borrowed.with(axis, choice)
+		}
+		rival, err := s.enter(e.family, borrowed)
+		if rival != nil && rival.speed > e.speed {
+			e = rival
+		}
+		if err != nil || e.speed < near*leader.speed {
+			return e, err
+		}
+		return s.tune(e, func(a axis) bool { return !a.ofPlacement && !a.leaderOnly })
+	})
+	return err
+}
+
+// screen returns a family's best placement with some picks, or nil if it has none.
+func (s *search) screen(f *family, from picks) (*entry, error) {
+	e, err := s.enter(f, from)
+	if e == nil {
+		return nil, err
+	}
+	// Slow runs search the placements once, on the machine as it is.
+	thorough := s.doubled == nil || !s.isSlow() || !s.varies(e.Plan)
+	return s.tune(e, func(a axis) bool { return a.ofPlacement && thorough })
+}
+
+// enter runs a family with some picks. It returns nil if those cannot be placed.
+func (s *search) enter(f *family, p picks) (*entry, error) {
+	t, err := s.try(f.settings(p), s.window)
+	if t == nil {
+		return nil, err
+	}
+	return &entry{f, p, t}, nil
+}
+
+// tune takes the best choice on each of some axes in turn.
+func (s *search) tune(best *entry, wanted func(axis) bool) (*entry, error) {
+	// A choice must gain this much to displace an earlier one, which is simpler or more common.
+	const worthwhile = 1.002
+	for _, a := range best.family.axes {
+		if !wanted(a) {
+			continue
+		}
+		from := best
+		rivals, err := inParallel(a.choices, func(c choice) (*entry, error) { return s.enter(from.family, from.picks.with(a.name, c.name)) })
+		if err != nil {
+			return nil, err
+		}
+		for _, rival := range rivals {
+			if rival != nil && rival.speed > worthwhile*best.speed {
+				best = rival
+			}
+		}
+	}
+	return best, nil
+}
+
+// retry runs an entry in another window. It returns nil if there is no room for that.
+func (s *search) retry(e *entry, w window) (*trial, error) {
+	return s.try(e.family.settings(e.picks), w)
+}
+
+func (s *search) rank() {
+	s.found = slices.DeleteFunc(s.found, func(e *entry) bool { return e == nil })
+	s.ranked = slices.Clone(s.found)
+	slices.SortStableFunc(s.ranked, func(a, b *entry) int { return fasterFirst(a.speed, b.speed) })
+	s.ranked = slices.CompactFunc(s.ranked, func(a, b *entry) bool { return a.speed == b.speed })
+}
+
+func fasterFirst(a, b float64) int { return cmp.Compare(b, a) }
+
+// bestOfLlama returns the fastest that llama.cpp can do just as it is simulated, or nil.
+func (s *search) bestOfLlama() *entry {
+	for _, e := range s.ranked {
+		if llamaFlags(e.Spec, e.context) != nil && !e.IsKVApart() {
+			return e
+		}
+	}
+	return nil
+}
+
+// picks holds the name of the choice on each axis. An axis that it lacks, or that lacks the choice, gives its first.
+type picks map[string]string
+
+func (p picks) with(axis, choice string) picks {
+	changed := picks{}
+	maps.Copy(changed, p)
+	changed[axis] = choice
+	return changed
+}

@@ -1,0 +1,244 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"tiersim/tiers"
+	"tiersim/tiers/units"
+)
+
+// An Upgrade is what doubling one capacity or bandwidth would give.
+type Upgrade struct {
+	// Name is like "dram capacity", and From and To are its values.
+	Name, From, To string
+	// Settings make the change.
+	Settings []Setting
+	// Gain is the best speed after it over the best before. LlamaGain is the same among llama.cpp's ways, or 0.
+	// Both are 0 if the model did not fit before.
+	Gain      Spread
+	LlamaGain float64
+	// Family is that of the best way after it, and TokensPerSecond its speed on a short run. They are empty if the model does not fit.
+	Family          string
+	TokensPerSecond float64
+}
+
+// A doubling is one change to a machine. Tiers that stand side by side change together, and so do their links.
+type doubling struct {
+	Upgrade
+	// tiers lists those that get more capacity, and resources names what gets more bandwidth.
+	tiers     []int
+	resources []string
+}
+
+func (d *doubling) settings() []Setting {
+	if d == nil {
+		return nil
+	}
+	return d.Settings
+}
+
+// rates returns the settings that change a bandwidth.
+func (d *doubling) rates() []Setting {
+	if d == nil || d.resources == nil {
+		return nil
+	}
+	return d.Settings
+}
+
+func (d *doubling) capacityOf(machine *tiers.Machine, tier int) units.Bytes {
+	if d != nil && slices.Contains(d.tiers, tier) {
+		return 2 * machine.Tiers[tier].Capacity
+	}
+	return machine.Tiers[tier].Capacity
+}
+
+// plainName matches a name that can stand in a key as it is.
+var plainName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+
+func itemKey(list, name string, index int) string {
+	if !plainName.MatchString(name) {
+		name = strconv.Itoa(index)
+	}
+	return "machine." + list + "." + name
+}
+
+func tierKey(machine *tiers.Machine, tier int) string {
+	return itemKey("tiers", machine.Tiers[tier].Name, tier)
+}
+
+func doublingsOf(machine *tiers.Machine) []*doubling {
+	var all []*doubling
+	groups := map[string]*doubling{}
+	add := func(group, name, key string, from, to fmt.Stringer) *doubling {
+		if groups[group] == nil {
+			groups[group] = &doubling{Upgrade: Upgrade{Name: name, From: from.String(), To: to.String()}}
+			all = append(all, groups[group])
+		}
+		groups[group].Settings = append(groups[group].Settings, Setting{key, to.String()})
+		return groups[group]
+	}
+	for i, tier := range machine.Tiers {
+		level, key := machine.Peers(i)[0], tierKey(machine, i)
+		if tier.Capacity < units.Unlimited/2 {
+			d := add(fmt.Sprint("capacity", level), tier.Name+" capacity", key+".capacity", tier.Capacity, 2*tier.Capacity)
+			d.tiers = append(d.tiers, i)
+		}
+		if !math.IsInf(float64(tier.Bandwidth), 1) {
+			d := add(fmt.Sprint("bandwidth", level), tier.Name+" bandwidth", key+".bandwidth", tier.Bandwidth, 2*tier.Bandwidth)
+			d.resources = append(d.resources, tier.Name)
+		}
+	}
+	for i, link := range machine.Links {
+		from, _ := machine.TierIndex(link.From)
+		to, _ := machine.TierIndex(link.To)
+		if !math.IsInf(float64(link.Bandwidth), 1) {
+			name, upper, lower := cmp.Or(link.Name, link.From+"-"+link.To), machine.Peers(min(from, to))[0], machine.Peers(max(from, to))[0]
+			d := add(fmt.Sprint("link", upper, lower), name+" bandwidth", itemKey("links", name, i)+".bandwidth", link.Bandwidth, 2*link.Bandwidth)
+			a, b := machine.Tiers[from].Name, machine.Tiers[to].Name
+			d.resources = append(d.resources, a+"->"+b, b+"->"+a)
+		}
+	}
+	return all
+}
+
+// upgrades plans again for each doubling.
+func (s *search) upgrades() ([]Upgrade, error) {
+	all, err := inParallel(doublingsOf(s.machine), s.upgrade)
+	// Gains that print alike keep the machine's order.
+	rounded := func(gain float64) float64 { return math.Round(100 * gain) }
+	slices.SortStableFunc(all, func(a, b Upgrade) int {
+		if s.misfit != nil {
+			return fasterFirst(a.TokensPerSecond, b.TokensPerSecond)
+		}
+		return cmp.Or(fasterFirst(rounded(a.Gain.Typical), rounded(b.Gain.Typical)), fasterFirst(rounded(a.LlamaGain), rounded(b.LlamaGain)))
+	})
+	return all, err
+}
+
+func (s *search) upgrade(d *doubling) (Upgrade, error) {
+	u, next := d.Upgrade, s.newSearch(s.ctx, d)
+	if err := next.replan(s); err != nil || len(next.ranked) == 0 {
+		return u, err
+	}
+	best := next.ranked[0]
+	if u.Family, u.TokensPerSecond = best.family.name, best.speed; s.misfit != nil {
+		return u, nil
+	}
+	localities := s.localities()
+	if next.isSlow() && (next.varies(best.Plan) || s.varies(s.ranked[0].Plan)) {
+		localities = localities[:1]
+	}
+	gains, err := inParallel(localities, func(locality float64) (float64, error) { return s.gain(s.ranked[0], next, best, locality) })
+	if err != nil {
+		return u, err
+	}
+	if u.Gain.Typical = gains[0]; len(gains) > 1 {
+		u.Gain.Low, u.Gain.High = gains[1], gains[2]
+	}
+	if before, after := s.bestOfLlama(), next.bestOfLlama(); before != nil && after != nil {
+		u.LlamaGain, err = s.gain(before, next, after, 0)
+	}
+	return u, err
+}
+
+// gain compares two entries on the same tokens, which warm the pools of both.
+func (s *search) gain(before *entry, next *search, after *entry, locality float64) (float64, error) {
+	w, err := next.windowAt(locality)
+	if err != nil {
+		return 0, err
+	}
+	old, err := s.retry(before, w)
+	if old == nil {
+		return 0, err
+	}
+	if slices.Equal(before.settings, after.settings) && next.doubled.ceiling(old) < noticeable*old.speed {
+		return 1, nil
+	}
+	upgraded, err := next.retry(after, w)
+	if upgraded == nil {
+		return 0, err
+	}
+	// Warming a pool at another locality may take one of them far beyond a short context.
+	if locality != 0 && upgraded.context != old.context {
+		return 0, nil
+	}
+	// The old way still works on the better machine.
+	return max(1, upgraded.speed/old.speed), nil
+}
+
+// noticeable is the least gain that shows in two decimals.
+const noticeable = 1.005
+
+// replan searches the placements again, with the policies that won on the machine as it is.
+func (s *search) replan(base *search) (err error) {
+	if s.families, s.pooled, s.crowded = base.families, base.pooled, base.crowded; s.doubled.tiers != nil {
+		s.families, s.pooled, s.crowded = nil, 0, false
+		if err := s.lay(); err != nil {
+			return err
+		}
+		s.pooled = max(s.pooled, base.pooled)
+	}
+	if s.window, err = s.windowAt(0); err != nil {
+		return err
+	}
+	// Trying the most promising first lets the rest be ruled out.
+	ceiling := func(f *family) float64 {
+		if before := base.entryOf(f); before != nil {
+			return s.doubled.ceiling(before.trial)
+		}
+		return math.Inf(1)
+	}
+	var best float64
+	for _, f := range slices.SortedStableFunc(slices.Values(s.families), func(a, b *family) int { return fasterFirst(ceiling(a), ceiling(b)) }) {
+		var from picks
+		if before := base.entryOf(f); before != nil {
+			// Whole layers are cheap to try, and more room can put them far ahead.
+			place := slices.Index(base.ranked, before)
+			behind := (s.doubled.tiers != nil && place >= few || s.isSlow() && place > 0) && !f.hasAxis(layersAxis)
+			if from = before.picks; (behind || ceiling(f) < noticeable*best) && before != base.bestOfLlama() {
+				continue
+			}
+		}
+		e, err := s.screen(f, from)
+		if e == nil && err == nil {
+			e, err = s.screen(f, nil)
+		}
+		if err != nil {
+			return err
+		}
+		if e != nil {
+			s.found, best = append(s.found, e), max(best, e.speed)
+		}
+	}
+	// Ties go to the earlier family, as in explore.
+	slices.SortFunc(s.found, func(a, b *entry) int { return slices.Index(s.families, a.family) - slices.Index(s.families, b.family) })
+	s.rank()
+	return nil
+}
+
+// entryOf returns the best that was found of a family of another search, or nil.
+func (s *search) entryOf(f *family) *entry {
+	if at := slices.IndexFunc(s.found, func(e *entry) bool { return e.family.name == f.name }); at >= 0 {
+		return s.found[at]
+	}
+	return nil
+}
+
+// ceiling bounds the speed of a run after the doubling. A bandwidth saves at most half the time in which it held work back.
+func (d *doubling) ceiling(t *trial) float64 {
+	if d.tiers != nil {
+		return math.Inf(1)
+	}
+	var limiting units.Nanoseconds
+	for _, resource := range t.outcome.Resources {
+		if resource.Kind != "processor" && slices.Contains(d.resources, resource.Name) {
+			limiting += resource.Limiting
+		}
+	}
+	return t.speed / (1 - min(1, float64(limiting)/float64(t.outcome.Times.Total()))/2)
+}

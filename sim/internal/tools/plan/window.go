@@ -1,0 +1,231 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+
+	"tiersim/internal/walk"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/tiers/units"
+	"tiersim/traces"
+	"tiersim/traces/synth"
+)
+
+// What is added to the generator's locality for the ends of a range.
+const (
+	lowLocality  = -1
+	highLocality = 0.5
+)
+
+// The lengths of runs, in units.
+const (
+	screenedUnits = 1
+	// A real trace changes more as it goes, and needs no runs for a range.
+	recordedUnits = 4
+	finalUnits    = 6
+	leastWarmup   = 2
+	longWarmup    = 4
+	mostWarmup    = 16
+)
+
+// negligible is the share of lookups that may be first-time misses in a pool that counts as warm.
+const negligible = 0.001
+
+// A window says which tokens a run replays.
+type window struct {
+	locality float64
+	warmup   int
+	// final asks for a run at full length, and brief for a few tokens if they all cost the same.
+	final, brief bool
+}
+
+// localities lists the typical one, and for a synthetic trace then the low and the high.
+func (q *question) localities() []float64 {
+	if q.recording != nil {
+		return []float64{0}
+	}
+	return []float64{0, lowLocality, highLocality}
+}
+
+func (q *question) idsPerToken() int {
+	return max(len(q.model.Layers), len(q.model.ExpertLayers())*q.model.TopK)
+}
+
+// unit is a number of tokens that costs about the same to replay in any model.
+func (q *question) unit() int {
+	const ids, fewest, most = 48_000, 32, 128
+	return min(max(fewest, ids/q.idsPerToken()), most)
+}
+
+// lists reports whether the trace chooses among the objects of a kind.
+func (q *question) lists(kind traces.Kind) bool {
+	if q.recording != nil {
+		return slices.Contains(q.recording.whole.Kinds, kind)
+	}
+	return kind == traces.Expert || kind == traces.KV && q.generator.KV != nil || kind == traces.Tile && q.generator.Tiles != nil
+}
+
+// varies reports whether the time of a token depends on what it chooses.
+func (q *question) varies(plan *placement.Plan) bool {
+	return slices.ContainsFunc(plan.Stores, func(store *placement.Store) bool {
+		cached := slices.ContainsFunc(store.Pools, func(pool *placement.Pool) bool { return pool.Capacity > 0 })
+		return q.lists(store.Kind) && (cached || store.Share.Of > 1 || store.Kind != traces.Expert)
+	})
+}
+
+// A span is a window made exact for one run.
+type span struct {
+	// settings choose its tokens. tokens counts those, of which the first warmup are not scored, and the last is at context.
+	settings                []Setting
+	tokens, warmup, context int
+}
+
+func (q *question) spanOf(w window, varies bool) span {
+	s := span{warmup: w.warmup, context: q.context}
+	scored := screenedUnits * q.unit()
+	if q.recording != nil {
+		scored = recordedUnits * q.unit()
+	} else if w.final {
+		scored = finalUnits * q.unit()
+	}
+	if !varies && q.recording == nil {
+		// Every token costs the same but for its context, which must be like that of the runs that it is compared with.
+		const fewTokens = 4
+		if s.warmup = 2; w.brief || q.model.Experts == 0 {
+			scored = fewTokens
+		}
+		scored = max(1, min(scored, q.context-s.warmup))
+	}
+	s.tokens = s.warmup + scored
+	offset := max(0, q.context-s.tokens)
+	if q.recording == nil {
+		s.context, s.settings = offset+s.tokens, []Setting{{"tokens", strconv.Itoa(s.tokens)}}
+	} else {
+		held := int(q.recording.held.Info().DecodeTokens)
+		if offset = q.recording.offset; w.final || s.tokens > held {
+			s.tokens = held
+		}
+	}
+	if q.lists(traces.KV) || q.lists(traces.Tile) {
+		// An automatic pool of these pins what the first fifth uses most.
+		s.warmup = max(s.warmup, s.tokens/5)
+	}
+	if offset > 0 {
+		s.settings = append(s.settings, Setting{"context", strconv.Itoa(offset)})
+	}
+	s.settings = append(s.settings, Setting{"warmup", strconv.Itoa(s.warmup)})
+	if w.locality != 0 && varies {
+		s.settings = append(s.settings, Setting{"generator.locality", strconv.FormatFloat(q.localityOf(w.locality), 'g', -1, 64)})
+	}
+	return s
+}
+
+func (q *question) localityOf(added float64) float64 {
+	const limit = 3
+	return min(max(-limit, q.generator.Locality+added), limit)
+}
+
+// shareToFill returns the largest share of some layers' experts that must have been seen before a run's pools are full.
+func shareToFill(t *trial) float64 {
+	var largest float64
+	for _, store := range t.Plan.Stores {
+		// A pool does not hold what is pinned above it, nor what an exclusive one has given up.
+		var pinned, above float64
+		for _, pool := range store.Pools {
+			share := shareOf(t.Plan, store, pool)
+			switch {
+			case store.Kind != traces.Expert:
+			case t.PolicyOf(pool).Fixed:
+				pinned += share
+			case pool.Exclusive:
+				largest = max(largest, pinned+above+share)
+			case share > 0:
+				largest, above = max(largest, pinned+share), share
+			}
+		}
+	}
+	return largest
+}
+
+// shareOf returns the share of a store's bytes that one of its pools can hold.
+func shareOf(plan *placement.Plan, store *placement.Store, pool *placement.Pool) float64 {
+	var all units.Bytes
+	for _, layer := range store.Layers {
+		all += plan.Objects[store.Kind].Totals[layer]
+	}
+	return float64(pool.Capacity) * float64(pool.Share.Of) / float64(max(1, all))
+}
+
+// shareOn returns the share of the experts that a plan's pool on a tier can hold, or 0.
+func shareOn(plan *placement.Plan, tier int) float64 {
+	for _, store := range plan.Stores {
+		for _, pool := range store.Pools {
+			if store.Kind == traces.Expert && pool.Tier == tier {
+				return shareOf(plan, store, pool)
+			}
+		}
+	}
+	return 0
+}
+
+// isSlow reports whether runs take so long that the search must try less.
+func (s *search) isSlow() bool { return s.crowded || s.window.warmup > longWarmup*s.unit() }
+
+// windowAt returns a window that starts once the largest pool of the search is full, or new experts have become rare.
+func (s *search) windowAt(locality float64) (window, error) {
+	w := window{locality: locality, warmup: leastWarmup * s.unit()}
+	if s.pooled > 0 {
+		seen, err := once(&s.sightings, locality, func() ([]int, error) { return s.countSightings(locality) })
+		if err != nil {
+			return w, err
+		}
+		all := float64(len(s.model.ExpertLayers()) * s.model.Experts)
+		for ; w.warmup < min(len(seen)-s.unit(), mostWarmup*s.unit()); w.warmup *= 2 {
+			fresh := seen[w.warmup+s.unit()] - seen[w.warmup]
+			if float64(seen[w.warmup]) >= s.pooled*all || float64(fresh) < negligible*float64(s.unit()*s.idsPerToken()) {
+				break
+			}
+		}
+	}
+	if s.recording != nil {
+		w.warmup = min(w.warmup, int(s.recording.held.Info().DecodeTokens/2))
+	}
+	return w, nil
+}
+
+// countSightings returns the number of distinct experts that come before each decode token.
+func (q *question) countSightings(locality float64) (seen []int, err error) {
+	tokens := (mostWarmup + 1) * q.unit()
+	var source traces.Source
+	if q.recording != nil {
+		source = firstOf(q.recording.held, tokens)
+	} else {
+		generator := q.generator
+		generator.Locality, generator.KV, generator.Tiles = q.localityOf(locality), nil, nil
+		shape := synth.Shape{Layers: q.model.ExpertLayers(), Experts: q.model.Experts, TopK: q.model.TopK, Sequences: 1, Tokens: tokens}
+		if source, err = synth.New(shape, generator, uint64(q.keys.Seed)); err != nil {
+			return nil, err
+		}
+	}
+	info, count := source.Info(), 0
+	met := make([][]bool, slices.Max(info.Layers)+1)
+	for _, layer := range info.Layers {
+		met[layer] = make([]bool, info.Experts)
+	}
+	err = walk.Each(source.Open, func(token *traces.Token) error {
+		if token.Phase == traces.Decode {
+			seen = append(seen, count)
+		}
+		for i := range token.Rows {
+			row := &token.Rows[i]
+			for _, id := range row.IDs {
+				if row.Kind == traces.Expert && !met[row.Layer][id] {
+					met[row.Layer][id] = true
+					count++
+				}
+			}
+		}
+		return nil
+	})
+	return seen, err
+}

@@ -1,0 +1,191 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"time"
+
+	"tiersim/internal/parts"
+	"tiersim/sim/internal/present/terminal"
+	"tiersim/sim/internal/tools/scratch"
+	"tiersim/tiers/units"
+)
+
+// Options say what to measure.
+type Options struct {
+	// Build has what cannot be measured: the name, the GPU and the cores, and the memory's size if that is to be overridden.
+	Build parts.Build
+	// Dir gets a scratch file of Size.
+	Dir  string
+	Size units.Bytes
+	// ReadSize is the one that the drive's tier is fitted at.
+	ReadSize units.Bytes
+	Duration time.Duration
+}
+
+// Depths are the queue depths that a drive is read at.
+var Depths = []int{1, 2, 4, 8, 16}
+
+// Machine measures this computer, prints the measurements to log, and returns its machine file.
+func Machine(ctx context.Context, o Options, log io.Writer) (*parts.Sheet, error) {
+	build, installed, threads := o.Build, installedMemory(), runtime.GOMAXPROCS(0)
+	if build.RAM == 0 {
+		if build.RAM = installed / units.MiB * units.MiB; installed == 0 {
+			return nil, errors.New("the size of the memory cannot be found on this system: give --ram")
+		}
+	}
+	if !build.Unified() {
+		build.RAMType, build.Cores = "1GB/s", cmp.Or(build.Cores, physicalCores(threads))
+	}
+	// Faults in the options come out before the wait.
+	if _, err := build.Sheet(); err != nil {
+		return nil, err
+	}
+	if o.ReadSize < scratch.Block || o.ReadSize > o.Size/4 {
+		return nil, fmt.Errorf("--read-size %s: give one from %s to a quarter of --size, which is %s", o.ReadSize, scratch.Block, o.Size)
+	}
+	drive, err := measureDrive(ctx, o, log)
+	if err != nil && !errors.Is(err, scratch.ErrCached) {
+		return nil, err
+	}
+	var remarks []string
+	if err != nil {
+		remarks = append(remarks, "Not measured, and left out: the drive. "+err.Error()+".")
+	} else {
+		build.SSD, build.SSDSize = drive.Bandwidth.String(), max(units.GB, drive.capacity/units.GB*units.GB)
+	}
+	buffer := min(o.Size, build.RAM/8)
+	if installed > 0 {
+		buffer = min(buffer, installed/8)
+	}
+	memory, err := Memory(ctx, buffer, threads, o.Duration/5)
+	if err == nil {
+		err = printMemory(log, memory)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return describe(o, build, fastest(memory), drive, append(remarks, caveats(build, buffer, drive)...))
+}
+
+type measuredDrive struct {
+	Fit
+	capacity units.Bytes
+}
+
+func measureDrive(ctx context.Context, o Options, log io.Writer) (*measuredDrive, error) {
+	file, err := scratch.Create(ctx, o.Dir, o.Size)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	sizes := slices.DeleteFunc([]units.Bytes{4 * units.KiB, 64 * units.KiB, units.MiB, 16 * units.MiB}, func(size units.Bytes) bool {
+		return size == o.ReadSize || size > o.Size/4
+	})
+	others, err := Drive(ctx, file, sizes, Depths, o.Duration*2/5)
+	if err != nil {
+		return nil, err
+	}
+	fitted, err := Drive(ctx, file, []units.Bytes{o.ReadSize}, Depths, o.Duration*2/5)
+	if err != nil {
+		return nil, err
+	}
+	return &measuredDrive{FitTier(fitted), file.Volume.Size}, printDrive(log, slices.Concat(others, fitted))
+}
+
+func describe(o Options, build parts.Build, memory MemoryRate, drive *measuredDrive, remarks []string) (*parts.Sheet, error) {
+	bandwidth := Rounded(memory.Rates.Median())
+	if !build.Unified() {
+		build.RAMType = bandwidth.String()
+	}
+	sheet, err := build.Sheet()
+	if err != nil {
+		return nil, err
+	}
+	if o.Build.RAM == 0 {
+		sheet.Set(build.MemoryTier(), parts.Measured("capacity", build.RAM, "as the system reports it"))
+	}
+	if build.Unified() {
+		remarks = append(remarks, fmt.Sprintf("The memory keeps its nominal bandwidth, which is the GPU's. The CPU read %s.", bandwidth))
+	} else {
+		method := fmt.Sprintf("the median of %d rounds of reading, spread %.0f%%; threads: %d", rounds, 100*memory.Rates.Spread(), memory.Threads)
+		sheet.Set(build.MemoryTier(), parts.Measured("bandwidth", bandwidth, method))
+	}
+	if drive != nil {
+		for _, field := range []parts.Field{
+			parts.Measured("capacity", build.SSDSize, "the file system's size"),
+			parts.Measured("bandwidth", drive.Bandwidth, fmt.Sprintf("fitted to direct reads of %s at depths 1 to %d, worst error %.0f%%",
+				o.ReadSize, slices.Max(Depths), 100*drive.Worst)),
+			parts.Measured("latency", drive.Latency, "from the same fit, so it holds for reads of about that size"),
+			parts.Measured("queue_depth", drive.Depth, "the least that reaches 90% of the best rate; set it to your engine's"),
+		} {
+			sheet.Set(parts.DriveTier, field)
+		}
+	}
+	sheet.Remarks = remarks
+	return sheet, nil
+}
+
+func caveats(build parts.Build, buffer units.Bytes, drive *measuredDrive) []string {
+	remarks := []string{"Not measured: any GPU (name one with --gpu), and the CPU's FLOP rate, which follows from --cores and --ghz."}
+	if build.GPU != "" {
+		remarks[0] = "Not measured: the GPU, its link, and the CPU's FLOP rate, which follows from --cores and --ghz."
+	}
+	if buffer < 256*units.MiB {
+		remarks = append(remarks, fmt.Sprintf("Only %s of memory was read, which the CPU's cache may hold: raise --size.", buffer.Rounded()))
+	}
+	if drive != nil && drive.Worst > 0.2 {
+		remarks = append(remarks, "The drive fits its tier badly: the computer was busy, or the drive is throttled or has a cache in front of it.")
+	}
+	return remarks
+}
+
+// physicalCores guesses: x86 cores mostly run two threads, which share one set of vector units.
+func physicalCores(threads int) int {
+	if runtime.GOARCH == "amd64" && threads > 2 {
+		return threads / 2
+	}
+	return threads
+}
+
+func rateCell(rates Samples) string {
+	return fmt.Sprintf("%s ±%.0f%%", units.Bytes(rates.Median()).Rounded()+"/s", 50*rates.Spread())
+}
+
+func printMemory(log io.Writer, rates []MemoryRate) error {
+	var rows [][]string
+	for _, r := range rates {
+		rows = append(rows, []string{fmt.Sprint(r.Threads), rateCell(r.Rates)})
+	}
+	return printTable(log, []string{"threads", "memory reads"}, rows)
+}
+
+func printDrive(log io.Writer, rates []DriveRate) error {
+	slices.SortStableFunc(rates, func(a, b DriveRate) int { return int(a.Size - b.Size) })
+	header := []string{"drive reads", "one takes"}
+	for _, depth := range Depths {
+		header = append(header, fmt.Sprint("depth ", depth))
+	}
+	var rows [][]string
+	for ofSize := range slices.Chunk(rates, len(Depths)) {
+		row := []string{ofSize[0].Size.String(), fmt.Sprintf("%.0f us", 1e6*ofSize[0].Seconds())}
+		for _, r := range ofSize {
+			row = append(row, rateCell(r.Rates))
+		}
+		rows = append(rows, row)
+	}
+	return printTable(log, header, rows)
+}
+
+func printTable(log io.Writer, header []string, rows [][]string) error {
+	if err := terminal.Table(log, header, rows); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(log)
+	return err
+}

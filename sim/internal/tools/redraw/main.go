@@ -1,0 +1,123 @@
+// Command studies runs the scenarios in docs/studies, and redraws their figures, tables and index.
+//
+//	go run ./sim/internal/tools/redraw [NAME...]
+//
+// Run it from the root of the checkout. With names, it leaves the index alone.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tiersim/internal/atomicfile"
+	"tiersim/internal/suggest"
+)
+
+const (
+	folder  = "docs/studies"
+	command = "go run ./sim/internal/tools/redraw"
+)
+
+// A label says how much a study, or one of its results, can claim.
+type label string
+
+const (
+	reproduced    label = "reproduced"
+	calibrated    label = "calibrated"
+	directionOnly label = "direction only"
+)
+
+// studies are in the order of the index.
+var studies = []study{
+	{name: "wall", label: calibrated, read: wall},
+	{name: "cache-size", label: reproduced, read: cacheSize, statsOf: "data:qwen3-30b-code"},
+	{name: "locality", label: reproduced, read: locality},
+	{name: "rerouting", label: directionOnly, read: rerouting},
+	{name: "batching", label: calibrated, read: batching},
+	{name: "phone", label: reproduced, read: phone},
+	{name: "c2075", label: calibrated, read: c2075},
+	{name: "edge", label: calibrated, read: edge},
+	{name: "fusionml", label: calibrated, read: fusionML},
+	{name: "tempo", label: directionOnly, read: tempo},
+	{name: "herald", label: directionOnly, read: herald},
+	{name: "partitioned-kv", label: directionOnly, read: partitionedKV},
+	{name: "multi-tier-kv", label: directionOnly, read: multiTierKV},
+	{name: "futransformer", label: calibrated, read: fuTransformer},
+	{name: "leech", label: calibrated, read: leech},
+	{name: "upcast", label: directionOnly, read: upcast},
+	{name: "sparse-tensors", label: directionOnly, read: sparseTensors},
+	{name: "kv-widths", label: directionOnly, read: kvWidths},
+}
+
+func main() {
+	if err := redraw(context.Background(), folder, os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "studies:", err)
+		os.Exit(1)
+	}
+}
+
+func redraw(ctx context.Context, dir string, names []string) error {
+	index, err := readPage(filepath.Join(dir, indexFile))
+	if err != nil {
+		return fmt.Errorf("%w: run this from the root of the checkout", err)
+	}
+	chosen, err := named(names)
+	if err != nil {
+		return err
+	}
+	var rows strings.Builder
+	for _, s := range chosen {
+		r, err := s.run(ctx, dir)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		if err := r.figure.Save(s.path(dir, ".png")); err != nil {
+			return err
+		}
+		if err := shrink(s.path(dir, ".png")); err != nil {
+			return err
+		}
+		if err := write(s.path(dir, ".md"), r.page.with(r.section())); err != nil {
+			return err
+		}
+		rows.WriteString(r.indexRows())
+		fmt.Println(s.path(dir, ".md"))
+	}
+	if len(names) > 0 {
+		return nil
+	}
+	return write(filepath.Join(dir, indexFile), index.with(indexSection(rows.String())))
+}
+
+// named returns the studies of some names, or all of them.
+func named(names []string) ([]study, error) {
+	if len(names) == 0 {
+		return studies, nil
+	}
+	byName := map[string]study{}
+	for _, s := range studies {
+		byName[s.name] = s
+	}
+	var chosen []study
+	for _, name := range names {
+		s, known := byName[name]
+		if !known {
+			return nil, suggest.Unknown("study", name, slices.Sorted(maps.Keys(byName)))
+		}
+		chosen = append(chosen, s)
+	}
+	return chosen, nil
+}
+
+func write(path, text string) error {
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}

@@ -22,6 +22,28 @@ linters:
             - {pkg: tiersim/sim, desc: sim uses tiers}
             - {pkg: tiersim/policies, desc: the hardware knows only flows}
             - {pkg: tiersim/traces, desc: the hardware knows only flows}
+        core:
+          files: ["**/sim/internal/core/**"]
+          deny:
+            - {pkg: tiersim/sim/internal/study, desc: the core takes typed configurations and never sees a scenario's keys}
+            - {pkg: tiersim/sim/internal/results, desc: results are made from what the core measures}
+            - {pkg: tiersim/sim/internal/present, desc: the core shows nothing}
+            - {pkg: tiersim/sim/internal/tools, desc: tools use the core}
+        study:
+          files: ["**/sim/internal/study/**"]
+          deny:
+            - {pkg: tiersim/sim/internal/results, desc: results are made from a study's runs}
+            - {pkg: tiersim/sim/internal/present, desc: a study shows nothing}
+            - {pkg: tiersim/sim/internal/tools, desc: tools use studies}
+        results:
+          files: ["**/sim/internal/results/**"]
+          deny:
+            - {pkg: tiersim/sim/internal/present, desc: results are shown by present}
+            - {pkg: tiersim/sim/internal/tools, desc: tools use results}
+        present:
+          files: ["**/sim/internal/present/**"]
+          deny:
+            - {pkg: tiersim/sim/internal/tools, desc: tools use present}
         policies:
           files: ["**/policies/**"]
           deny:

@@ -79,7 +79,7 @@ type collecting struct {
 
 func (c collecting) Observers() replay.Observers { return replay.Observers{Tokens: c.watchers.Tokens} }
 
-func (c collecting) Finish(outcome *replay.Outcome) error {
+func (c collecting) Finish(outcome *study.Outcome) error {
 	done := finishedOf(c.run, outcome)
 	row := &Row{Run: c.run, layout: c.layout, Cells: done.cells(c.columns), Warnings: done.Warnings}
 	c.rows = append(c.rows, row)
@@ -90,8 +90,8 @@ func (c collecting) Finish(outcome *replay.Outcome) error {
 func (collecting) Close() {}
 
 // finishedOf takes a nil outcome for an infeasible run.
-func finishedOf(run *study.Run, outcome *replay.Outcome) finished {
-	return finished{run, cmp.Or(outcome, &replay.Outcome{})}
+func finishedOf(run *study.Run, outcome *study.Outcome) finished {
+	return finished{run, cmp.Or(outcome, &study.Outcome{})}
 }
 
 func (r finished) cells(columns []column) []any {

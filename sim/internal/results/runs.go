@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"tiersim/sim/internal/core/placement"
-	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/settings"
@@ -17,7 +16,7 @@ import (
 // A finished run is what the cells of its row are made from.
 type finished struct {
 	*study.Run
-	*replay.Outcome
+	*study.Outcome
 }
 
 // A column of the table of runs. A cell that does not apply is nil.

@@ -142,13 +142,14 @@ type recorder struct {
 
 func (r *recorder) Observers() replay.Observers {
 	observers := replay.Observers{Tokens: r.watchers.Tokens, Pass: r.passes.addPass, Request: r.requests.addRequest}
-	if observers.Timeline = r.study.TimelineTokens; observers.Timeline != nil {
+	if tokens := r.study.TimelineTokens; tokens != nil {
+		observers.Watched = tokens.Overlap
 		observers.Span = r.timeline.Add
 	}
 	return observers
 }
 
-func (r *recorder) Save(outcome *replay.Outcome) error {
+func (r *recorder) Save(outcome *study.Outcome) error {
 	defer r.Close()
 	if outcome == nil {
 		// A run that turned out infeasible has no rows.
@@ -184,7 +185,7 @@ func (r *recorder) writeOwnFiles(done finished) (err error) {
 	return err
 }
 
-func (r *recorder) Finish(*replay.Outcome) error {
+func (r *recorder) Finish(*study.Outcome) error {
 	return r.journal.Visit(r.run.Index, func(record *bufio.Reader) error {
 		row, err := unpack(record, r.layout, r.tables)
 		if err != nil {

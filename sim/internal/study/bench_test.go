@@ -1,4 +1,4 @@
-package study_test
+package study
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"tiersim/sim/internal/core/replay"
-	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/scenario"
 	"tiersim/traces"
 	"tiersim/traces/synth"
@@ -18,7 +17,7 @@ import (
 
 const benchSlots = 1536
 
-func benchSpec(b *testing.B, keys ...string) *replay.Spec {
+func benchSpec(b *testing.B, keys ...string) *Spec {
 	var s scenario.Scenario
 	keys = append([]string{"model", "qwen3-30b-a3b", "quant", "q4_k_m", "machine", "rtx3070-desktop", "warmup", "0"}, keys...)
 	for i := 0; i < len(keys); i += 2 {
@@ -26,14 +25,14 @@ func benchSpec(b *testing.B, keys ...string) *replay.Spec {
 			b.Fatal(err)
 		}
 	}
-	prepared, err := study.Prepare(context.Background(), &s, registry, io.Discard)
+	prepared, err := Prepare(context.Background(), &s, registry, io.Discard)
 	if err != nil {
 		b.Fatal(err)
 	}
 	return prepared.Runs[0].Spec
 }
 
-func heldTrace(b *testing.B, spec *replay.Spec) traces.Source {
+func heldTrace(b *testing.B, spec *Spec) traces.Source {
 	m := spec.Binding.Model
 	source, err := synth.New(synth.Shape{Layers: m.ExpertLayers(), Experts: m.Experts, TopK: m.TopK, Sequences: 1, Tokens: spec.Tokens}, synth.Defaults(), 1)
 	if err == nil {
@@ -81,9 +80,13 @@ func fastestOf(b *testing.B, contestants ...func()) []float64 {
 	return seconds
 }
 
-func replaying(b *testing.B, spec *replay.Spec, source traces.Source) func() {
+func replaying(b *testing.B, spec *Spec, source traces.Source) func() {
+	config, err := spec.config(source)
+	if err != nil {
+		b.Fatal(err)
+	}
 	return func() {
-		if _, err := replay.Run(context.Background(), spec, source, replay.Observers{}); err != nil {
+		if _, err := replay.Run(context.Background(), config, source, replay.Observers{}); err != nil {
 			b.Fatal(err)
 		}
 	}

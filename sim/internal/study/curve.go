@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
+	"tiersim/policies"
 	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/study/settings"
+	"tiersim/traces"
 )
 
 // A curve is LRU runs that differ only in the size of main. The first of them makes them all, in one pass.
 type curve struct {
-	specs []*replay.Spec
+	specs []*Spec
 	first *Run
 	// ready is closed when there are outcomes, or an error.
 	ready    chan struct{}
@@ -68,7 +71,13 @@ func (c *curve) replay(ctx context.Context, observers replay.Observers) ([]*repl
 	if report := observers.Tokens; report != nil {
 		observers.Tokens = func(tokens int) { report(tokens * len(c.specs)) }
 	}
-	return replay.RunCurve(ctx, c.specs, source, observers)
+	configs := make([]*replay.Config, len(c.specs))
+	for i, spec := range c.specs {
+		if configs[i], err = spec.config(source); err != nil {
+			return nil, err
+		}
+	}
+	return replay.RunCurve(ctx, configs, source, observers)
 }
 
 func (c *curve) outcomeOf(ctx context.Context, run *Run, observers replay.Observers) (*replay.Outcome, error) {
@@ -80,4 +89,25 @@ func (c *curve) outcomeOf(ctx context.Context, run *Run, observers replay.Observ
 		return nil, c.err
 	}
 	return c.outcomes[slices.Index(c.specs, run.Spec)], nil
+}
+
+// OnCurve reports whether a run only counts the hits of one LRU pool, so that it can be made together with those of other sizes.
+func (s *Spec) OnCurve() bool {
+	plan := s.Plan
+	if !s.HitsOnly || s.Plain || s.Traffic != nil || len(plan.Pools) != 1 || plan.Elastic != nil {
+		return false
+	}
+	pool, store := plan.Pools[0], plan.MainStore()
+	action, _ := s.MissAction()
+	// Which prefills of a warm-up are scored is known only later.
+	promptsAreKnown := s.Info.PrefillTokens == 0 || s.WarmupTokens == 0 && s.Prefill.Admit
+	return s.isMain(pool) && pool.Kind == traces.Expert && s.PolicyOf(pool).isLRU() && len(store.Home) == 1 &&
+		s.Router.New == nil && action == settings.Fetch && !s.Info.HasHits && promptsAreKnown &&
+		(pool.Slots && pool.Budgets[0] > 0 || !pool.Slots && slices.Min(pool.Budgets) >= int64(slices.Max(pool.Bytes)))
+}
+
+// isLRU reports whether a policy is the built-in lru. A registry may have another of that name in its place.
+func (p Policy) isLRU() bool {
+	at := slices.IndexFunc(ourPolicies, func(d policies.Definition[policies.Policy]) bool { return d.Name == settings.DefaultPolicy })
+	return reflect.ValueOf(p.New).Pointer() == reflect.ValueOf(ourPolicies[at].New).Pointer()
 }

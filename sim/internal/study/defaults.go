@@ -7,14 +7,13 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/policies"
-	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
 	"tiersim/traces"
 )
 
 // followMainKind makes kv.miss and --miss one setting where main holds KV.
-func followMainKind(spec *replay.Spec) (err error) {
+func followMainKind(spec *Spec) (err error) {
 	if action, _ := spec.MissAction(); spec.MainKind() != traces.KV || spec.KV.Miss == settings.Fetch || action == spec.KV.Miss {
 		return nil
 	}
@@ -27,7 +26,7 @@ func followMainKind(spec *replay.Spec) (err error) {
 
 // chooseDefaults gives a policy to each pool that nobody sized or listed. LRU would
 // always miss what is read in a cycle, so tiles and dense KV are pinned.
-func chooseDefaults(spec *replay.Spec) (err error) {
+func chooseDefaults(spec *Spec) (err error) {
 	if spec.PageCache, err = builtin(spec, traces.Expert, settings.DefaultPolicy); err != nil {
 		return err
 	}
@@ -54,7 +53,7 @@ func chooseDefaults(spec *replay.Spec) (err error) {
 	return err
 }
 
-func builtin(spec *replay.Spec, kind traces.Kind, name string) (policy replay.Policy, err error) {
+func builtin(spec *Spec, kind traces.Kind, name string) (policy Policy, err error) {
 	policy.Choice, err = settings.Choose(config.NewScalar(name, config.Place{}), "policy", name, policies.Builtin())
 	if err == nil && policy.Choice.Profile != nil && !spec.IsCyclic(kind) {
 		portion, _, _ := settings.ProfilePortion(policy.Choice.Profile.Text)
@@ -64,7 +63,7 @@ func builtin(spec *replay.Spec, kind traces.Kind, name string) (policy replay.Po
 }
 
 // pinnedShare returns how much of main can be pinned, and still leave room for what streams into the layers ahead.
-func pinnedShare(spec *replay.Spec) float64 {
+func pinnedShare(spec *Spec) float64 {
 	objects, layers := spec.Plan.Objects[spec.Plan.Main.Kind], spec.Plan.MainStore().Layers
 	var largest float64
 	for _, layer := range layers {

@@ -16,7 +16,7 @@ type Recorder interface {
 	Observers() replay.Observers
 	// Finish gets the run's outcome, which is nil if the run is infeasible or was made before.
 	// Runs are finished in the study's order.
-	Finish(*replay.Outcome) error
+	Finish(*Outcome) error
 	// Close is called last, whether or not the run was finished.
 	Close()
 }
@@ -24,7 +24,7 @@ type Recorder interface {
 // A Saver is a Recorder that gets the outcome as soon as there is one, in any order and beside
 // other runs, so that a quick run is not lost with a slow one before it.
 type Saver interface {
-	Save(*replay.Outcome) error
+	Save(*Outcome) error
 }
 
 // Execute makes the runs of the study's shard, several at once. It stops at the first that fails.
@@ -48,7 +48,7 @@ func (s *Study) Resume(ctx context.Context, made func(index int) bool, record fu
 		group.Go(func() (err error) {
 			recorder := record(run)
 			defer recorder.Close()
-			var outcome *replay.Outcome
+			var outcome *Outcome
 			if isNew {
 				outcome, err = s.make(ctx, run, recorder)
 			}
@@ -105,9 +105,12 @@ func share(runs []*Run) {
 	}
 }
 
-func (s *Study) make(ctx context.Context, run *Run, recorder Recorder) (outcome *replay.Outcome, err error) {
+func (s *Study) make(ctx context.Context, run *Run, recorder Recorder) (outcome *Outcome, err error) {
 	if run.Refusal == nil {
-		outcome, err = run.replay(ctx, recorder.Observers())
+		var measured *replay.Outcome
+		if measured, err = run.replay(ctx, recorder.Observers()); err == nil {
+			outcome = run.outcome(measured)
+		}
 	}
 	if errors.Is(err, replay.ErrNothingScored) && s.Count > 1 {
 		run.Refusal, err = err, nil
@@ -129,5 +132,9 @@ func (run *Run) replay(ctx context.Context, observers replay.Observers) (*replay
 		return nil, err
 	}
 	defer done()
-	return replay.Run(ctx, run.Spec, source, observers)
+	config, err := run.config(source)
+	if err != nil {
+		return nil, err
+	}
+	return replay.Run(ctx, config, source, observers)
 }

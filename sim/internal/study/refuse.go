@@ -7,14 +7,13 @@ import (
 
 	"tiersim/policies"
 	"tiersim/sim/internal/core/placement"
-	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/core/schedule"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
 )
 
 // checkPolicies refuses the combinations of policies that make no sense.
-func checkPolicies(spec *replay.Spec) error {
+func checkPolicies(spec *Spec) error {
 	action, uploads := spec.MissAction()
 	// clocked names what makes the content of main depend on the clock.
 	clocked := ""
@@ -61,7 +60,7 @@ var columnCures = []struct {
 }
 
 // checkWorkload refuses what the trace cannot support.
-func checkWorkload(spec *replay.Spec) error {
+func checkWorkload(spec *Spec) error {
 	switch kind := spec.MainKind(); {
 	case spec.Router.New != nil && kind != traces.Expert:
 		return fmt.Errorf("--route %s prefers the experts that main holds, but main holds %s objects: remove it", spec.Router.Name, kind)
@@ -97,7 +96,7 @@ func checkWorkload(spec *replay.Spec) error {
 }
 
 // checkPlan refuses what the machine or the placement cannot support.
-func checkPlan(spec *replay.Spec) error {
+func checkPlan(spec *Spec) error {
 	plan := spec.Plan
 	main := plan.MainStore()
 	if main == nil {
@@ -122,7 +121,7 @@ func checkPlan(spec *replay.Spec) error {
 	return nil
 }
 
-func checkKVMiss(spec *replay.Spec) error {
+func checkKVMiss(spec *Spec) error {
 	plan := spec.Plan
 	spills := slices.ContainsFunc(plan.Pools, func(pool *placement.Pool) bool { return pool.Kind == traces.KV })
 	switch {

@@ -100,7 +100,7 @@ func (r *resolver) survey(keys *settings.Settings, w serving.Workload) (traffic 
 }
 
 // checkRequests refuses the settings that a request trace would ignore, or cannot support.
-func checkRequests(spec *replay.Spec) error {
+func checkRequests(spec *Spec) error {
 	name, hashed := spec.Info.Name, spec.Traffic.Trace.Info().BlockTokens > 0
 	action, _ := spec.MissAction()
 	switch kind := spec.MainKind(); {
@@ -148,10 +148,10 @@ func refuseRequestKeys(keys *settings.Settings) error {
 }
 
 // placeRequests turns the request for a placement into one whose KV the serving scheduler manages.
-func placeRequests(spec *replay.Spec, request *placement.Request) {
+func placeRequests(spec *Spec, request *placement.Request) {
 	request.Context, request.FirstContext, request.Sequences = 0, 0, 0
 	request.Traffic = &placement.Traffic{
 		BlockTokens: spec.Traffic.Trace.Info().BlockTokens, DistinctBlocks: spec.Traffic.Ceiling.Distinct,
-		LongestContext: spec.Traffic.LongestContext, FillTiers: spec.HasMachine,
+		LongestContext: spec.Traffic.LongestContext, FillTiers: spec.HasMachine, KVRoom: spec.Requests.KVRoom, Timed: !spec.HitsOnly,
 	}
 }

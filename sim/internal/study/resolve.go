@@ -12,7 +12,6 @@ import (
 	"tiersim/policies"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/replay"
-	"tiersim/sim/internal/core/schedule"
 	"tiersim/sim/internal/study/scenario"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
@@ -72,7 +71,7 @@ func (r *resolver) resolve(ctx context.Context, point *scenario.Point) (*Run, er
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{Spec: &replay.Spec{Settings: keys}, Point: point}
+	run := &Run{Spec: &Spec{Settings: keys}, Point: point}
 	if err := r.load(ctx, run); err != nil {
 		return nil, errors.Join(run.Refusal, err)
 	}
@@ -118,7 +117,6 @@ func (run *Run) leaveUnplaced(machine *tiers.Machine) {
 }
 
 func (run *Run) place(machine *tiers.Machine) (err error) {
-	keys := run.Settings
 	if err := followMainKind(run.Spec); err != nil {
 		return err
 	}
@@ -130,15 +128,7 @@ func (run *Run) place(machine *tiers.Machine) (err error) {
 			return err
 		}
 	}
-	request := placement.Request{
-		Model: run.Binding.Model, Layers: run.Layers, ExpertLayers: run.ExpertLayers, Settings: keys, Sequences: keys.Batch,
-		Context:      keys.Context + schedule.LongestContext(run.Info, keys.Batch, run.trace.FirstPosition),
-		FirstContext: keys.Context + run.trace.FirstPosition, MainKind: run.MainKind(), WholeLayers: run.Engine.WholeLayers,
-	}
-	if run.Traffic != nil {
-		placeRequests(run.Spec, &request)
-	}
-	if run.Plan, err = placement.Place(machine, request); err != nil {
+	if run.Plan, err = placement.Place(machine, run.placementRequest(run.trace.FirstPosition)); err != nil {
 		return err
 	}
 	if err := chooseDefaults(run.Spec); err != nil {
@@ -147,14 +137,14 @@ func (run *Run) place(machine *tiers.Machine) (err error) {
 	return cmp.Or(checkPolicies(run.Spec), checkPlan(run.Spec))
 }
 
-func (r *resolver) choosePolicies(spec *replay.Spec) (err error) {
+func (r *resolver) choosePolicies(spec *Spec) (err error) {
 	keys := spec.Settings
 	for _, pool := range keys.AllPools() {
 		choice, err := settings.Choose(pool.Policy, "policy", settings.DefaultPolicy, r.registry.Policies)
 		if err != nil {
 			return err
 		}
-		spec.Policies = append(spec.Policies, replay.Policy{Choice: choice})
+		spec.Policies = append(spec.Policies, Policy{Choice: choice})
 	}
 	if spec.Router, err = settings.Choose(keys.Route, "routing rule", settings.None, r.registry.AllRouters()); err != nil {
 		return err
@@ -167,7 +157,7 @@ func (r *resolver) choosePolicies(spec *replay.Spec) (err error) {
 }
 
 // loadMachine returns nil for a run that has no clock and names none.
-func (r *resolver) loadMachine(spec *replay.Spec) (machine *tiers.Machine, err error) {
+func (r *resolver) loadMachine(spec *Spec) (machine *tiers.Machine, err error) {
 	keys := spec.Settings
 	if spec.HasMachine = keys.Machine != nil; spec.HasMachine {
 		if machine, err = r.library.Machine(keys.Machine); err != nil {
@@ -234,7 +224,7 @@ func (r *resolver) loadModel(keys *settings.Settings) (*model.Model, error) {
 	return r.retyped[key], err
 }
 
-func (r *resolver) openTrace(ctx context.Context, spec *replay.Spec, m *model.Model) (*workload.Trace, error) {
+func (r *resolver) openTrace(ctx context.Context, spec *Spec, m *model.Model) (*workload.Trace, error) {
 	keys, usual := spec.Settings, settings.Defaults()
 	if keys.Trace != nil {
 		trace, err := r.shelf.Recorded(ctx, keys.Trace, keys, m)
@@ -277,7 +267,7 @@ func (r *resolver) loadProfiles(ctx context.Context, run *Run) (err error) {
 }
 
 // standInMachine has a tier of unlimited room for each that the pools name, then one named "home" with a host on it.
-func standInMachine(spec *replay.Spec) (*tiers.Machine, error) {
+func standInMachine(spec *Spec) (*tiers.Machine, error) {
 	machine := &tiers.Machine{Name: "a run with no --machine"}
 	add := func(name string) {
 		if !slices.ContainsFunc(machine.Tiers, func(tier tiers.Tier) bool { return strings.EqualFold(tier.Name, name) }) {

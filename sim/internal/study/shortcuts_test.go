@@ -1,4 +1,4 @@
-package study_test
+package study
 
 import (
 	"context"
@@ -14,7 +14,6 @@ import (
 	"tiersim/internal/seeded"
 	"tiersim/policies"
 	"tiersim/sim/internal/core/replay"
-	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/scenario"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
@@ -64,37 +63,37 @@ func drawScenario(t *rapid.T) [][2]string {
 	return keys
 }
 
-type keeper struct{ outcome **replay.Outcome }
+type keeper struct{ outcome **Outcome }
 
 func (keeper) Observers() replay.Observers { return replay.Observers{} }
 func (keeper) Close()                      {}
-func (k keeper) Finish(outcome *replay.Outcome) error {
+func (k keeper) Finish(outcome *Outcome) error {
 	*k.outcome = outcome
 	return nil
 }
 
-func run(t rapid.TB, keys [][2]string, plain bool) (spec *replay.Spec, outcome *replay.Outcome) {
+func run(t rapid.TB, keys [][2]string, plain bool) (spec *Spec, outcome *Outcome) {
 	runs, outcomes := sweep(t, keys, plain)
 	return runs[0].Spec, outcomes[0]
 }
 
 // sweep takes a value with line breaks as an axis.
-func sweep(t rapid.TB, keys [][2]string, plain bool) ([]*study.Run, []*replay.Outcome) {
+func sweep(t rapid.TB, keys [][2]string, plain bool) ([]*Run, []*Outcome) {
 	var s scenario.Scenario
 	for _, key := range keys {
 		if err := s.Set("test", key[0], strings.Split(key[1], "\n")...); err != nil {
 			t.Fatal(err)
 		}
 	}
-	prepared, err := study.Prepare(context.Background(), &s, registry, io.Discard)
+	prepared, err := Prepare(context.Background(), &s, registry, io.Discard)
 	if err != nil {
 		t.Fatalf("%v\nwith %q", err, keys)
 	}
-	outcomes := make([]*replay.Outcome, len(prepared.Runs))
+	outcomes := make([]*Outcome, len(prepared.Runs))
 	for _, run := range prepared.Runs {
 		run.Plain = plain
 	}
-	if err := prepared.Execute(context.Background(), func(run *study.Run) study.Recorder { return keeper{&outcomes[slices.Index(prepared.Runs, run)]} }); err != nil {
+	if err := prepared.Execute(context.Background(), func(run *Run) Recorder { return keeper{&outcomes[slices.Index(prepared.Runs, run)]} }); err != nil {
 		t.Fatalf("%v\nwith %q", err, keys)
 	}
 	return prepared.Runs, outcomes

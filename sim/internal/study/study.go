@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/study/scenario"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
@@ -42,7 +41,7 @@ type Study struct {
 
 // A Run is one point of a scenario.
 type Run struct {
-	*replay.Spec
+	*Spec
 	// Point has no Keys.
 	Point *scenario.Point
 	ID    string

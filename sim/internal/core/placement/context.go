@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sort"
 
-	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/model"
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -58,7 +57,7 @@ type Elastic struct {
 	kvLayers     []int
 	kvRoom, room units.Bytes
 	first        int
-	size         settings.Size
+	size         Size
 }
 
 // Budgets returns the pool's budgets while the sequences in memory have these contexts.
@@ -78,7 +77,7 @@ func (e *Elastic) roomAt(contexts []int) units.Bytes {
 
 func (p *placer) findElastic(tenants []*tenant) {
 	onTop := func(kind traces.Kind) *tenant {
-		at := slices.IndexFunc(tenants, func(t *tenant) bool { return t.Kind == kind && t.named[0].tier == 0 && t.named[0].size.Auto })
+		at := slices.IndexFunc(tenants, func(t *tenant) bool { return t.Kind == kind && t.named[0].tier == 0 && t.named[0].Size.Auto })
 		if at < 0 {
 			return nil
 		}
@@ -91,7 +90,7 @@ func (p *placer) findElastic(tenants []*tenant) {
 	pool := experts.groups[0].tops[0]
 	e := &Elastic{
 		Pool: pool, model: p.Model, kvLayers: kv.rest, kvRoom: kv.total(kv.rest),
-		room: pool.Capacity, first: p.FirstContext, size: experts.named[0].size,
+		room: pool.Capacity, first: p.FirstContext, size: experts.named[0].Size,
 	}
 	if tops := kv.groups[0].tops; len(tops) > 0 {
 		e.kvRoom = tops[0].Capacity

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
@@ -40,9 +39,8 @@ type group struct {
 
 // A wanted pool is one that the settings name, on its tier.
 type wanted struct {
-	settings.Pool
+	NamedPool
 	listed, tier int
-	size         settings.Size
 }
 
 // automaticNames are those of the top pools that nobody named.
@@ -74,7 +72,7 @@ func (p *placer) newTenant(o *Objects) (*tenant, error) {
 
 // mayStayAtHome reports whether no pool is asked for, so that a kind which fits needs none.
 func (p *placer) mayStayAtHome(t *tenant) bool {
-	return t.named[0].listed == Automatic || len(p.Settings.Pools) == 0 && t.named[0].size.Auto
+	return t.named[0].listed == Automatic || !p.Listed && t.named[0].Size.Auto
 }
 
 func (p *placer) wantPools(t *tenant, allOnHost bool) error {
@@ -82,14 +80,11 @@ func (p *placer) wantPools(t *tenant, allOnHost bool) error {
 	if allOnHost {
 		top = p.Machine.MemoryOf(p.Host)
 	}
-	for i, pool := range p.Settings.AllPools() {
-		if pool.Holds == "" && t.Kind != p.MainKind || pool.Holds != "" && pool.Holds.Kind() != t.Kind {
+	for i, pool := range p.Named {
+		if pool.Kind != t.Kind {
 			continue
 		}
-		next := wanted{Pool: pool, listed: i, tier: top, size: settings.Size{Auto: true}}
-		if pool.Size != nil {
-			next.size = *pool.Size
-		}
+		next := wanted{pool, i, top}
 		if pool.Tier != "" {
 			var err error
 			if next.tier, err = p.Machine.TierIndex(pool.Tier); err != nil {
@@ -106,7 +101,7 @@ func (p *placer) wantPools(t *tenant, allOnHost bool) error {
 		t.named = append(t.named, next)
 	}
 	if len(t.named) == 0 {
-		t.named = []wanted{{settings.Pool{Name: p.unusedName(automaticNames[t.Kind])}, Automatic, top, settings.Size{Auto: true}}}
+		t.named = []wanted{{NamedPool{Name: p.unusedName(automaticNames[t.Kind]), Size: Size{Auto: true}}, Automatic, top}}
 	}
 	slices.SortStableFunc(t.named, func(a, b wanted) int { return cmp.Compare(a.tier, b.tier) })
 	if t.named[0].Exclusive {
@@ -116,7 +111,7 @@ func (p *placer) wantPools(t *tenant, allOnHost bool) error {
 }
 
 func (p *placer) unusedName(name string) string {
-	for slices.ContainsFunc(p.Settings.Pools, func(listed settings.Pool) bool { return listed.Name == name }) {
+	for slices.ContainsFunc(p.Named, func(listed NamedPool) bool { return listed.Name == name }) {
 		name += "-auto"
 	}
 	return name
@@ -141,7 +136,7 @@ func (p *placer) firstProcessorOn(tier int) int {
 
 // topTiers returns the tier of the top pool, or for experts that are spread, one for each GPU.
 func (p *placer) topTiers(t *tenant) ([]int, error) {
-	machine, gpus := p.Machine, p.Settings.ExpertParallel.GPUs
+	machine, gpus := p.Machine, p.GPUs
 	// Where main holds prefixes, it is the experts' own pool that is spread.
 	isSpread := t.Kind == p.MainKind || t.Kind == traces.Expert && p.MainKind == traces.Prefix
 	if gpus == 1 || !isSpread {
@@ -154,7 +149,7 @@ func (p *placer) topTiers(t *tenant) ([]int, error) {
 	case len(tops) < gpus:
 		return nil, fmt.Errorf("expert_parallel.gpus is %d, but %s has %d: give each further GPU a tier with \"beside: %s\" and a processor",
 			gpus, machine.Name, len(tops), machine.Tiers[0].Name)
-	case t.named[0].tier != 0 || t.named[0].Name != settings.MainPool && t.Kind == p.MainKind:
+	case t.named[0].tier != 0 || t.named[0].Name != MainPool && t.Kind == p.MainKind:
 		return nil, errors.New("expert_parallel spreads main over the GPUs, so main must be the top pool, on the first tier")
 	case gpus > p.Model.Experts:
 		return nil, fmt.Errorf("expert_parallel.gpus is %d, more than the %d experts of a layer: lower it", gpus, p.Model.Experts)
@@ -199,11 +194,11 @@ func (p *placer) layOut(t *tenant, allOnHost bool) error {
 }
 
 // pools yields the named pools whose size is automatic, or the others.
-func (t *tenant) pools(automatic bool) func(yield func(*Pool, settings.Size) bool) {
+func (t *tenant) pools(automatic bool) func(yield func(*Pool, Size) bool) {
 	g := t.groups[0]
-	return func(yield func(*Pool, settings.Size) bool) {
+	return func(yield func(*Pool, Size) bool) {
 		for i, pool := range slices.Concat(g.tops, g.lower) {
-			if size := t.named[max(0, i+1-len(g.tops))].size; size.Auto == automatic && !yield(pool, size) {
+			if size := t.named[max(0, i+1-len(g.tops))].Size; size.Auto == automatic && !yield(pool, size) {
 				return
 			}
 		}
@@ -224,7 +219,7 @@ func (p *placer) finish(g *group) {
 		if store.Pools = g.lower; len(g.tops) > 0 {
 			store.Pools = append([]*Pool{g.tops[i]}, g.lower...)
 		}
-		if level := slices.IndexFunc(store.Pools, func(pool *Pool) bool { return pool.Name == settings.MainPool }); level > 0 {
+		if level := slices.IndexFunc(store.Pools, func(pool *Pool) bool { return pool.Name == MainPool }); level > 0 {
 			store.MainLevel = level
 		}
 	}

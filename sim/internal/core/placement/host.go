@@ -4,24 +4,20 @@ import (
 	"fmt"
 	"slices"
 
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
 
 // shareWithHost decides which blocks the host computes whole, and of which it computes the experts.
 func (p *placer) shareWithHost() error {
-	blocks, keys := len(p.Model.Layers), p.Settings
-	if keys.NGL != settings.AllLayers {
-		p.HostLayers = max(0, blocks+1-keys.NGL)
-	}
-	p.HostExpertLayers = min(blocks, max(keys.NCPUMoE, p.HostLayers))
+	p.HostLayers = p.MinHostLayers
+	p.HostExpertLayers = min(len(p.Model.Layers), max(p.MinHostExpertLayers, p.HostLayers))
 	switch hosted, _ := cut(p.ExpertLayers, p.HostExpertLayers); {
 	case p.Host == NoHost && p.HostLayers > 0:
 		return fmt.Errorf("--ngl: %w", ErrNoHost)
 	case p.Host == NoHost && len(hosted) > 0:
 		return fmt.Errorf("--n-cpu-moe: %w", ErrNoHost)
-	case p.WholeLayers && p.Host != NoHost && p.Machine.MemoryOf(p.Host) > 0 && !p.asksForPool():
+	case p.WholeLayers && p.Host != NoHost && p.Machine.MemoryOf(p.Host) > 0:
 		p.keepWholeLayers()
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 )
@@ -106,7 +105,7 @@ func (p *placer) fillBetween(g *group) {
 
 // addRoomPool adds a pool of the room left on its tier, unless the page cache is to have that.
 func (p *placer) addRoomPool(g *group, pool *Pool) {
-	pool.resize(settings.Size{Auto: true}, p.room(pool.Tier))
+	pool.resize(Size{Auto: true}, p.room(pool.Tier))
 	if pool.Tier == p.pageCacheTier(g) || pool.Capacity < slices.Min(pool.Bytes) {
 		return
 	}
@@ -123,7 +122,7 @@ func (g *group) insert(pool *Pool) {
 // pageCacheTier returns the RAM that a group's reads from an SSD go through, or -1 if they go through none.
 func (p *placer) pageCacheTier(g *group) int {
 	all := p.Machine.Tiers
-	if p.Settings.Read == settings.Direct || len(g.home) == 0 || all[g.home[0]].Kind != tiers.SSD {
+	if !p.Drive.PageCache || len(g.home) == 0 || all[g.home[0]].Kind != tiers.SSD {
 		return -1
 	}
 	for tier := range g.home[0] {
@@ -159,7 +158,7 @@ func (p *placer) addPageCache(groups []*group) {
 			room = units.Bytes(float64(room) * float64(size) / float64(unshared))
 		}
 		unshared -= size
-		pool.resize(settings.Size{Auto: true}, room)
+		pool.resize(Size{Auto: true}, room)
 		p.take(pool.Tier, "page cache", pool.Capacity)
 		for _, g := range users {
 			g.insert(pool)

@@ -84,7 +84,7 @@ func (r *Request) tiles() *Objects {
 	o := r.newObjects(traces.Tile, "dense weights", smallerModel)
 	for _, layer := range r.Layers {
 		bytes := r.Model.Layers[layer].Dense.Bytes
-		o.add(layer, r.Model.Layers[layer].Tiles(r.Settings.TileBytes), min(bytes, r.Settings.TileBytes), bytes)
+		o.add(layer, r.Model.Layers[layer].Tiles(r.TileBytes), min(bytes, r.TileBytes), bytes)
 	}
 	return o
 }
@@ -95,7 +95,7 @@ func (r *Request) pages() *Objects {
 		what = fmt.Sprintf("KV of %d × %d tokens", r.Sequences, r.Context)
 	}
 	o := r.newObjects(traces.KV, what, "lower --context, --tokens or --batch, or sequence_tokens for an array of ids")
-	size := r.Settings.PageTokens
+	size := r.PageTokens
 	o.FirstPages, o.Pages = r.FirstContext/size+1, (r.Context+size-1)/size
 	for _, number := range r.Layers {
 		layer := &r.Model.Layers[number]

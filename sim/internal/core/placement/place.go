@@ -21,7 +21,7 @@ type placer struct {
 func Place(machine *tiers.Machine, request Request) (*Plan, error) {
 	plan := &Plan{
 		Machine: machine, Host: hostOf(machine), Claims: make([][]Claim, len(machine.Tiers)),
-		Main: Main{Kind: request.MainKind, Tier: -1}, settings: request.Settings,
+		Main: Main{Kind: request.MainKind, Tier: -1}, drive: request.Drive,
 	}
 	plan.Objects = [...]*Objects{traces.Expert: request.experts(), traces.KV: request.pages(), traces.Tile: request.tiles()}
 	p := &placer{plan, request, make([]units.Bytes, len(machine.Tiers))}
@@ -112,7 +112,7 @@ func (p *placer) placeKinds() error {
 
 func (p *placer) checkDenseShare() error {
 	switch {
-	case p.Settings.DenseShare == 0:
+	case p.DenseShare == 0:
 	case p.Host == NoHost || p.Machine.MemoryOf(p.Host) > 0:
 		return fmt.Errorf("dense_share needs two processors on the first tier, as on unified memory, and %s lacks them: try --ngl", p.Machine.Name)
 	case p.HostLayers > 0 || slices.ContainsFunc(p.Pools, func(pool *Pool) bool { return pool.Kind == traces.Tile }):

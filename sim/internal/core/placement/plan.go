@@ -4,28 +4,10 @@ package placement
 import (
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/pools"
-	"tiersim/sim/internal/study/settings"
-	"tiersim/sim/model"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
-
-// A Request is what must be placed on a machine.
-type Request struct {
-	Model *model.Model
-	// Layers lists the blocks that are replayed, and ExpertLayers those of them whose experts are.
-	Layers, ExpertLayers []int
-	// Sequences are in memory at once, each with from FirstContext to Context tokens.
-	Sequences, FirstContext, Context int
-	Settings                         *settings.Settings
-	// MainKind is what main holds, and any pool that does not say.
-	MainKind traces.Kind
-	// WholeLayers leaves what does not fit to the host, by whole layers, unless a pool is asked for.
-	WholeLayers bool
-	// Traffic is nil but for a request trace. Its KV comes and goes, so it has no Sequences.
-	Traffic *Traffic
-}
 
 // A Plan says where everything is.
 type Plan struct {
@@ -51,7 +33,7 @@ type Plan struct {
 	Claims [][]Claim
 	Main   Main
 
-	settings *settings.Settings
+	drive Drive
 }
 
 // NoHost is the Host of a machine that has none.
@@ -98,7 +80,7 @@ type Main struct {
 type Pool struct {
 	pools.Shape
 	Name string
-	// Listed is the pool's place in Settings.AllPools, or Automatic.
+	// Listed is the pool's place in Request.Named, or Automatic.
 	Listed int
 	Tier   int
 	Kind   traces.Kind
@@ -179,7 +161,7 @@ func (p *Plan) Hops(store *Store, level, to int) []executor.Hop {
 		if above < level && !pool.Exclusive {
 			travel(pool.Tier)
 		}
-		if pool.PageCache && p.settings.Read == settings.Buffered {
+		if pool.PageCache && p.drive.Copied {
 			hops = append(hops, executor.Hop{From: at, To: at})
 		}
 	}
@@ -188,11 +170,8 @@ func (p *Plan) Hops(store *Store, level, to int) []executor.Hop {
 }
 
 func (p *Plan) requestBytes(from int) units.Bytes {
-	switch {
-	case p.Machine.Tiers[from].Kind != tiers.SSD:
+	if p.Machine.Tiers[from].Kind != tiers.SSD {
 		return 0
-	case p.settings.Read == settings.Mmap:
-		return p.settings.ReadAhead
 	}
-	return p.settings.RequestBytes
+	return p.drive.RequestBytes
 }

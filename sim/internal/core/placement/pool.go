@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"tiersim/sim/internal/core/pools"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
@@ -50,7 +49,7 @@ func (pool *Pool) sizeOf(layers []int) units.Bytes {
 }
 
 // resize sets the pool's budgets. room is what an automatic size may take.
-func (pool *Pool) resize(size settings.Size, room units.Bytes) {
+func (pool *Pool) resize(size Size, room units.Bytes) {
 	parts := [][]int{pool.Layers}
 	if size.PerLayer {
 		parts = slices.Collect(slices.Chunk(pool.Layers, 1))

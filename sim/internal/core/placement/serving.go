@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"tiersim/sim/internal/core/executor"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/model"
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -20,6 +19,10 @@ type Traffic struct {
 	LongestContext int
 	// FillTiers gives each lower tier a pool of the room that it has left, unless pools of prefixes are listed.
 	FillTiers bool
+	// KVRoom is for the requests under way, on the first tier. Nil gives them what is left.
+	KVRoom *units.Bytes
+	// Timed is false if only prefixes are looked up, so that the KV of requests needs no place.
+	Timed bool
 }
 
 // Serving says where the KV of a request trace is: that of the requests under way, and the cached prefixes.
@@ -40,7 +43,7 @@ type Serving struct {
 // A PrefixPool is a cache of the blocks of prompts.
 type PrefixPool struct {
 	Name string
-	// Listed is the pool's place in Settings.AllPools, or Automatic.
+	// Listed is the pool's place in Request.Named, or Automatic.
 	Listed, Tier int
 	Slots        int64
 	Exclusive    bool
@@ -71,18 +74,6 @@ func (s *Serving) BytesOf(blocks, tokens int64) (total units.Bytes) {
 // KeepsAll reports whether a request under way keeps exactly what its blocks hold, and so can share them.
 func (s *Serving) KeepsAll() bool {
 	return !slices.ContainsFunc(s.windows, func(layer model.Layer) bool { return layer.Window > 0 || layer.StateBytes > 0 })
-}
-
-func (p *placer) holdsPrefixes(pool settings.Pool) bool {
-	return pool.Holds == settings.Prefixes || pool.Holds == "" && p.MainKind == traces.Prefix
-}
-
-// asksForPool leaves prefixes out: their pools say nothing against an engine's own placement of weights.
-func (p *placer) asksForPool() bool {
-	if p.Traffic == nil {
-		return p.Settings.AsksForPool()
-	}
-	return slices.ContainsFunc(p.Settings.AllPools(), func(pool settings.Pool) bool { return !p.holdsPrefixes(pool) })
 }
 
 // startServing claims what comes before the experts: the pools of prefixes with a size, and the KV of the longest request.
@@ -129,9 +120,9 @@ func (p *placer) denseOnTop() units.Bytes {
 
 func (p *placer) wantPrefixPools() (err error) {
 	s := p.Serving
-	for i, listed := range p.Settings.AllPools() {
-		pool := &PrefixPool{Name: listed.Name, Listed: i, Exclusive: listed.Exclusive, auto: listed.Size == nil || listed.Size.Auto}
-		if !p.holdsPrefixes(listed) || p.Traffic.BlockTokens == 0 {
+	for i, listed := range p.Named {
+		pool := &PrefixPool{Name: listed.Name, Listed: i, Exclusive: listed.Exclusive, auto: listed.Size.Auto}
+		if listed.Kind != traces.Prefix || p.Traffic.BlockTokens == 0 {
 			continue
 		}
 		if listed.Tier != "" {
@@ -153,9 +144,9 @@ func (p *placer) wantPrefixPools() (err error) {
 
 func byTier(a, b *PrefixPool) int { return cmp.Compare(a.Tier, b.Tier) }
 
-func (p *placer) sizePrefixPool(pool *PrefixPool, size *settings.Size) error {
+func (p *placer) sizePrefixPool(pool *PrefixPool, size Size) error {
 	switch {
-	case size != nil && size.PerLayer:
+	case size.PerLayer:
 		return fmt.Errorf("a block of a prefix spans all layers: remove \"/layer\" from the size of pool %s", pool.Name)
 	case pool.Tier > 0 && p.Machine.Peers(pool.Tier)[0] == 0:
 		return fmt.Errorf("pool %s is beside the first tier, where all attention runs: move it there, or below", pool.Name)
@@ -172,12 +163,12 @@ func (p *placer) sizePrefixPool(pool *PrefixPool, size *settings.Size) error {
 
 func (p *placer) reserveKV() error {
 	s, longest := p.Serving, p.Serving.KVOf(p.Traffic.LongestContext)
-	if given := p.Settings.Requests.KVRoom; given != nil {
+	if given := p.Traffic.KVRoom; given != nil {
 		s.Room = *given
 	} else if slices.ContainsFunc(p.Claims[0], func(claim Claim) bool { return claim.What == denseClaim }) {
 		s.Room = min(longest, p.room(0))
 	}
-	if err := p.claim(0, roomClaim, s.Room, "lower requests.kv_room"); err != nil || s.Room >= longest || p.Settings.HitsOnly {
+	if err := p.claim(0, roomClaim, s.Room, "lower requests.kv_room"); err != nil || s.Room >= longest || !p.Traffic.Timed {
 		return err
 	}
 	spilled := Claim{"KV spilled by the longest request", longest - s.Room}
@@ -206,11 +197,11 @@ func (p *placer) finishServing() error {
 	if s == nil {
 		return nil
 	}
-	if p.HostLayers > 0 && !p.Settings.HitsOnly {
+	if p.HostLayers > 0 && p.Traffic.Timed {
 		return fmt.Errorf("the host would compute whole layers of %s, and requests are served only with all attention on %s: "+
 			"remove --ngl, %s, or stream the weights with --engine ideal", p.Model.Name, p.Machine.Processors[0].Name, smallerModel)
 	}
-	if p.Settings.Requests.KVRoom == nil {
+	if p.Traffic.KVRoom == nil {
 		if left := p.room(0); left == units.Unlimited {
 			s.Room = huge
 		} else {
@@ -219,7 +210,7 @@ func (p *placer) finishServing() error {
 		}
 		s.Shared = len(s.Pools) > 0 && s.Pools[0].Tier == 0 && s.Pools[0].auto
 	}
-	listed := len(p.Settings.Pools) > 0 && len(s.Pools) > 0
+	listed := p.Listed && len(s.Pools) > 0
 	if !listed && p.Traffic.FillTiers && p.Traffic.BlockTokens > 0 {
 		p.addPrefixPools()
 	}
@@ -233,7 +224,7 @@ func (p *placer) finishServing() error {
 		if pool.Slots > 0 && pool.Tier > 0 {
 			above, buffer = pool.Tier, times(s.BlockBytes, pool.Slots)
 		}
-		if pool.Name == settings.MainPool {
+		if pool.Name == MainPool {
 			p.Main.Tier, p.Main.Slots, p.Main.Bytes = pool.Tier, pool.Slots, times(s.BlockBytes, pool.Slots)
 			p.Main.Fraction = float64(pool.Slots) / float64(max(1, p.Traffic.DistinctBlocks))
 		}
@@ -250,7 +241,7 @@ func (p *placer) addPrefixPools() {
 	if len(s.Pools) > 0 {
 		top = s.Pools[0].Tier
 	} else {
-		s.Pools, s.Shared = append(s.Pools, automatic(0)), p.Settings.Requests.KVRoom == nil
+		s.Pools, s.Shared = append(s.Pools, automatic(0)), p.Traffic.KVRoom == nil
 	}
 	for _, peers := range p.levelsBelow(top) {
 		s.Pools = append(s.Pools, automatic(peers[0]))

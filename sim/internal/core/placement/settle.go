@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
@@ -33,7 +32,7 @@ func (p *placer) settle(t *tenant) error {
 	if err := p.findHome(g, t.named[len(t.named)-1].tier); err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(t.named, func(pool wanted) bool { return pool.Name == settings.MainPool }); at >= 0 {
+	if at := slices.IndexFunc(t.named, func(pool wanted) bool { return pool.Name == MainPool }); at >= 0 {
 		p.describeMain(slices.DeleteFunc(slices.Concat(g.tops, g.lower), func(pool *Pool) bool { return pool.Listed != t.named[at].listed }))
 	}
 	return nil
@@ -57,7 +56,7 @@ func (p *placer) settleHosted(t *tenant) error {
 	}
 	pool := g.newPool(p.unusedName(name), memory, whole)
 	if p.pageCacheTier(g) != memory {
-		pool.resize(settings.Size{Auto: true}, p.unpromised(memory))
+		pool.resize(Size{Auto: true}, p.unpromised(memory))
 		p.take(memory, "pool "+pool.Name, pool.Capacity)
 		g.insert(pool)
 	}
@@ -68,7 +67,7 @@ func (p *placer) settleHosted(t *tenant) error {
 func (p *placer) settleAtHome(t *tenant) (bool, error) {
 	g, replicas := t.groups[0], 0
 	if t.Kind == traces.Expert {
-		replicas = p.Settings.ExpertParallel.Replicas
+		replicas = p.Replicas
 	}
 	needs := make([]units.Bytes, len(g.tops))
 	fits := p.mayStayAtHome(t)
@@ -93,7 +92,7 @@ func (p *placer) settleAtHome(t *tenant) (bool, error) {
 	}
 	for i, top := range g.tops {
 		p.take(top.Tier, g.what, needs[i])
-		top.resize(settings.Size{Auto: true}, units.Unlimited)
+		top.resize(Size{Auto: true}, units.Unlimited)
 		top.CapacitySlots = top.objects()
 		g.stores[i].Home = []int{top.Tier}
 	}

@@ -102,7 +102,7 @@ func (p *Planner) startAttention() {
 
 // followSequences frees the pages that the pass has no more use for, and makes room for those that it adds.
 func (p *Planner) followSequences() {
-	size := p.Settings.PageTokens
+	size := p.PageTokens
 	if p.Executor != nil || p.attentionLooksUp {
 		for _, w := range p.windows {
 			w.sum(p.pass.Spans, size, p.Plan.Main.Kind == traces.KV)
@@ -134,7 +134,7 @@ func (p *Planner) followSequences() {
 
 // freePages forgets a lane's pages that a window has left behind, or all of them if its sequence is over.
 func (p *Planner) freePages(lane, oldEnd, newEnd int, over bool) {
-	size := p.Settings.PageTokens
+	size := p.PageTokens
 	for _, s := range p.paged {
 		w := s.layer.window
 		kept := (oldEnd + size - 1) / size

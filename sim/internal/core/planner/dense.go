@@ -24,7 +24,7 @@ func (p *Planner) readDense(l *layer) *step {
 		}
 		p.stage.work(p.worker(st.Processor), traces.Tile, l.Dense.Bytes, float64(l.Dense.FLOPs*float64(p.size))+p.unpacking(l.Dense), 0)
 	}
-	if p.Settings.DenseShare > 0 && len(p.stage.Tasks) > 0 {
+	if p.DenseShare > 0 && len(p.stage.Tasks) > 0 {
 		p.shareDense()
 	}
 	return step
@@ -47,7 +47,7 @@ func (p *Planner) tileStep(into *step, s *site, rows []*traces.Row) *step {
 
 // shareDense gives the host its share of the one task in the stage, which is the dense weights.
 func (p *Planner) shareDense() {
-	stage, share := &p.stage, p.Settings.DenseShare
+	stage, share := &p.stage, p.DenseShare
 	whole := stage.Tasks[0]
 	bytes, flops := units.Bytes(float64(whole.Bytes)*share), float64(whole.FLOPs*share)
 	stage.begin(stage.Label.What, stage.Label.Layer, stage.tokens)

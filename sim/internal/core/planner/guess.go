@@ -97,7 +97,7 @@ func (p *Planner) bytesThere(s *site, id int32) units.Bytes {
 	if s.Kind != traces.KV {
 		return s.BytesOf(s.number, id)
 	}
-	size, ring, lane := p.Settings.PageTokens, s.Counts[s.number]/s.Lanes, &p.lanes[int(id)%s.Lanes]
+	size, ring, lane := p.PageTokens, s.Counts[s.number]/s.Lanes, &p.lanes[int(id)%s.Lanes]
 	start := s.layer.window.startOf(lane.end)
 	page := start/size + (int(id)/s.Lanes-start/size%ring+ring)%ring
 	return s.layer.KVBytes * units.Bytes(max(0, min((page+1)*size, lane.old)-max(page*size, start)))

@@ -67,7 +67,7 @@ func (p *Planner) readState(l *layer) {
 
 // pageStep fills a step with the pages that some rows list. A sequence with no rows reads all that are in sight.
 func (p *Planner) pageStep(into *pageStep, s *site, rows []*traces.Row) *pageStep {
-	l, size := s.layer, p.Settings.PageTokens
+	l, size := s.layer, p.PageTokens
 	if like := into.like; like != nil && into.madeIn == p.passes &&
 		like.sites[traces.KV].stores[0] == s.stores[0] && like.Window == l.Window && like.KVBytes == l.KVBytes && like.AttentionFLOPs == l.AttentionFLOPs {
 		return into
@@ -121,11 +121,11 @@ func (into *pageStep) add(s *site, span *schedule.Span, page, uses, size int) {
 // checkPages refuses a page that lies ahead of the token that reads it.
 func (p *Planner) checkPages(s *site, rows []*traces.Row, first, count int) bool {
 	for at := first; at < first+count; at++ {
-		own := (p.pass.Tokens[at].Position + p.Settings.Context) / p.Settings.PageTokens
+		own := (p.pass.Tokens[at].Position + p.Context) / p.PageTokens
 		if ids := rows[at].IDs; len(ids) > 0 && int(slices.Max(ids)) > own {
 			if p.fault == nil {
 				p.fault = fmt.Errorf("%s: it reads KV page %d, but its context ends on page %d, at %d tokens a page: "+
-					"set page_tokens to the trace's, or give --context", p.describe(s, at), slices.Max(ids), own, p.Settings.PageTokens)
+					"set page_tokens to the trace's, or give --context", p.describe(s, at), slices.Max(ids), own, p.PageTokens)
 			}
 			return false
 		}
@@ -135,7 +135,7 @@ func (p *Planner) checkPages(s *site, rows []*traces.Row, first, count int) bool
 
 // writeKV stores the pass's own tokens, and adds to a stage whatever that, or the lookups, sent down.
 func (p *Planner) writeKV(stage *draft, s *site, st *store, born []int32) {
-	l, size := s.layer, p.Settings.PageTokens
+	l, size := s.layer, p.PageTokens
 	for _, id := range born {
 		st.chain.Admit(s.key(id))
 	}

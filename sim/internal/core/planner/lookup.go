@@ -6,7 +6,6 @@ import (
 
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/pools"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
@@ -23,7 +22,7 @@ func (p *Planner) lookUp(s *site, st *store, step *step) {
 	processor := p.worker(st.Processor)
 	// hosted marks the objects that the host computes if the top pool lacks them.
 	var hosted []bool
-	if p.Miss[s.Kind] != settings.Fetch && len(st.Pools) > 0 && processor != p.Plan.Host && !p.streams {
+	if p.Miss[s.Kind] != Fetch && len(st.Pools) > 0 && processor != p.Plan.Host && !p.streams {
 		hosted = p.forHost(s, st, step)
 		request.Passing = hosted
 	}
@@ -51,7 +50,7 @@ func (p *Planner) lookUp(s *site, st *store, step *step) {
 
 // bypasses reports whether this pass leaves a site's pools as they are. KV has nowhere else to go.
 func (p *Planner) bypasses(s *site) bool {
-	return p.pass.Phase == traces.Prefill && !p.Settings.Prefill.Admit && s.Kind != traces.KV
+	return p.pass.Phase == traces.Prefill && !p.PrefillAdmits && s.Kind != traces.KV
 }
 
 // count adds a step to main's figures.

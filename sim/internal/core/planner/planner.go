@@ -9,41 +9,66 @@ import (
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/pools"
 	"tiersim/sim/internal/core/schedule"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/model"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
 
-// Config is what a planner works with.
-type Config struct {
+// Options say how a model's passes are run.
+type Options struct {
 	Model *model.Model
 	// Layers lists the blocks to replay. TraceLayers gives, by block, its number in the trace.
 	Layers, TraceLayers []int
 	// Listed tells, by kind, whether the trace has rows of it.
-	Listed   [3]bool
-	Plan     *placement.Plan
-	Pools    map[*placement.Pool]*pools.Pool
-	Settings *settings.Settings
-	Engine   *engine.Engine
-	// Executor is nil for a run with no clock.
-	Executor *executor.Executor
+	Listed [3]bool
+	Plan   *placement.Plan
+	Engine *engine.Engine
 
-	// Router and Prefetcher may be nil. Their layers are those of main.
-	Router     policies.Router
-	Prefetcher policies.Prefetcher
+	// Sequential makes each object a step of its own.
+	Sequential bool
+	// Overlap lets a processor work before all that it reads has arrived.
+	Overlap bool
+	// PrefillAdmits is false if a prefill leaves the pools of weights as they are.
+	// PrefillStreams sends the host's work to the first processor for a prefill.
+	PrefillAdmits, PrefillStreams bool
+	// DenseShare is the part of the dense work that the host does.
+	DenseShare float64
+	// Context is added to the position of every token, and a page of KV has PageTokens.
+	Context, PageTokens int
+
 	// Guesses are made Ahead layers early, and travel in Chunks.
 	Ahead, Chunks int
 	// Miss is by kind.
-	Miss [3]settings.MissAction
+	Miss [3]MissAction
 	// Uploads is how many of a layer's misses may be on their way up to main while the host computes them.
 	Uploads int
 	// Replicated lists the experts that are on every GPU.
 	Replicated []pools.Key
-	// Plain drafts every stage afresh, to test the shortcuts.
-	Plain bool
 	// CompareHits asks for the trace's hit flags to be checked.
 	CompareHits bool
+	// Plain turns the shortcuts off, to test them.
+	Plain bool
+}
+
+// A MissAction is what becomes of an object that the top pool lacks.
+type MissAction uint8
+
+// The miss actions.
+const (
+	Fetch MissAction = iota
+	OnHost
+	Split
+)
+
+// Config is what a planner works with.
+type Config struct {
+	Options
+	Pools map[*placement.Pool]*pools.Pool
+	// Executor is nil for a run with no clock.
+	Executor *executor.Executor
+	// Router and Prefetcher may be nil. Their layers are those of main.
+	Router     policies.Router
+	Prefetcher policies.Prefetcher
 }
 
 // A Planner runs passes, one after another.
@@ -115,7 +140,7 @@ func New(config Config) *Planner {
 	p := &Planner{Config: config, layers: make([]layer, len(config.Layers)), byNumber: make([]*layer, len(config.Model.Layers))}
 	p.costs = config.Engine.Costs(plan.Machine, plan.Host, config.Model)
 	p.counts.Served = make([]int64, len(plan.Machine.Tiers))
-	p.stage.Overlap, p.tail.Overlap = config.Settings.Overlap, config.Settings.Overlap
+	p.stage.Overlap, p.tail.Overlap = config.Overlap, config.Overlap
 	p.resident = func(id int32) bool { return p.routing.storeOf(id).holdsInMain(p.routing.number, id) }
 	p.noteArrival = p.arrive
 	for i, number := range config.Layers {
@@ -141,7 +166,7 @@ func New(config Config) *Planner {
 func (p *Planner) Run(pass *schedule.Pass, scored bool) (*Counts, error) {
 	p.pass, p.scored, p.size = pass, scored, pass.Size()
 	p.weight = float64(p.size) / float64(max(1, len(pass.Tokens)))
-	p.streams = pass.Phase == traces.Prefill && p.Settings.Prefill.Stream
+	p.streams = pass.Phase == traces.Prefill && p.PrefillStreams
 	p.counts.reset()
 	p.cursors = append(p.cursors[:0], make([]int, len(pass.Tokens))...)
 	p.followSequences()

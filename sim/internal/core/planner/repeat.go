@@ -7,7 +7,6 @@ import (
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/pools"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -133,7 +132,7 @@ func (p *Planner) attentionIsAtHand(l *layer) bool {
 }
 
 func (p *Planner) expertsArePlain(s *site) bool {
-	if len(s.stores) != 1 || p.Router != nil || p.Prefetcher != nil || p.Miss[traces.Expert] != settings.Fetch || p.CompareHits {
+	if len(s.stores) != 1 || p.Router != nil || p.Prefetcher != nil || p.Miss[traces.Expert] != Fetch || p.CompareHits {
 		return false
 	}
 	st := s.stores[0]

@@ -38,7 +38,7 @@ func (p *Planner) addSites(l *layer) {
 	}
 	experts, pages, tiles := &l.sites[traces.Expert], &l.sites[traces.KV], &l.sites[traces.Tile]
 	experts.flops, experts.unpack = l.Expert.FLOPs, p.unpacking(l.Expert)
-	pages.flops = l.AttentionFLOPs * float64(p.Settings.PageTokens)
+	pages.flops = l.AttentionFLOPs * float64(p.PageTokens)
 	if l.Dense.Bytes > 0 {
 		share := float64(tiles.bytes) / float64(l.Dense.Bytes)
 		tiles.flops, tiles.unpack = l.Dense.FLOPs*share, p.unpacking(l.Dense)*share

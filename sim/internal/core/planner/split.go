@@ -5,7 +5,6 @@ import (
 
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/pools"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers/units"
 )
 
@@ -25,7 +24,7 @@ func (p *Planner) forHost(s *site, st *store, step *step) []bool {
 	for i := range hosted {
 		hosted[i] = true
 	}
-	if p.Miss[s.Kind] != settings.Split || step.isTail {
+	if p.Miss[s.Kind] != Split || step.isTail {
 		return hosted
 	}
 	misses := st.chain.Peek(&p.request)

@@ -6,7 +6,6 @@ import (
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/pools"
-	"tiersim/sim/internal/study/settings"
 )
 
 // A store is a placement.Store at work.
@@ -36,7 +35,7 @@ func (p *Planner) addStore(planned *placement.Store) {
 		chain = append(chain, p.Pools[pool])
 	}
 	s := &store{
-		Store: planned, chain: pools.NewChain(chain, p.Settings.Lookup == settings.SequentialLookup),
+		Store: planned, chain: pools.NewChain(chain, p.Sequential),
 		ways: make([][]way, len(p.Plan.Machine.Processors)), mainTier: -1, paths: map[[2]int]*executor.Path{},
 	}
 	if planned.MainLevel != placement.NotMain {

@@ -6,7 +6,6 @@ import (
 	"tiersim/sim/internal/core/pools"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
-	"tiersim/traces"
 )
 
 // An Outcome is what a run measured. Unless they say otherwise, its figures cover the scored decode passes.
@@ -24,9 +23,6 @@ type Outcome struct {
 	Regime engine.Regime
 	// Disagreement describes the first lookup that the trace's own hit flag contradicts.
 	Disagreement string
-	Warnings     []traces.Warning
-	// Pins lists what main was preloaded with, most used first.
-	Pins []pools.Key
 	// Service is nil but for a request trace.
 	Service *Service
 }
@@ -35,6 +31,10 @@ type Outcome struct {
 type PoolOutcome struct {
 	pools.Tally
 	Peak units.Bytes
+	// Preloaded lists what it started with, most used first.
+	Preloaded []pools.Key
+	// WasFilling is true if it was still filling when scoring began, and NeverEvicted if it never had to give an object up.
+	WasFilling, NeverEvicted bool
 }
 
 // ResourceOutcome is what one resource did.
@@ -46,18 +46,15 @@ type ResourceOutcome struct {
 func (r *run) outcome() *Outcome {
 	totals := r.ledger.Totals
 	if totals.Served == nil {
-		totals.Served = make([]int64, len(r.spec.Plan.Machine.Tiers))
+		totals.Served = make([]int64, len(r.Plan.Machine.Tiers))
 	}
 	outcome := &Outcome{
 		Totals: totals, Layers: r.planner.LayerCounts(), Disagreement: r.planner.Disagreement(),
 		TokenP50: r.ledger.tokenTimes.quantile(0.5, totals.DecodeTokens),
 		TokenP99: r.ledger.tokenTimes.quantile(0.99, totals.DecodeTokens),
 	}
-	for i, pool := range r.pools {
-		outcome.Pools = append(outcome.Pools, PoolOutcome{pool.Tally(), pool.Peak()})
-		if r.spec.Pins && r.spec.isMain(r.spec.Plan.Pools[i]) {
-			outcome.Pins = append(outcome.Pins, pool.Preloaded()...)
-		}
+	for _, pool := range r.pools {
+		outcome.Pools = append(outcome.Pools, PoolOutcome{pool.Tally(), pool.Peak(), pool.Preloaded(), pool.WasFilling(), pool.NeverEvicted()})
 	}
 	if r.server != nil {
 		r.addService(outcome)
@@ -66,9 +63,8 @@ func (r *run) outcome() *Outcome {
 		r.addResources(outcome)
 	}
 	if r.executor != nil && r.server == nil {
-		outcome.Regime = regimeOf(outcome, r.spec.Plan.Machine)
+		outcome.Regime = regimeOf(outcome, r.Plan.Machine)
 	}
-	outcome.Warnings = r.warnings(outcome)
 	return outcome
 }
 

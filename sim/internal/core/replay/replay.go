@@ -14,7 +14,6 @@ import (
 	"tiersim/sim/internal/core/pools"
 	"tiersim/sim/internal/core/schedule"
 	"tiersim/sim/internal/core/serving"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -28,24 +27,21 @@ type Observers struct {
 	Request func(*serving.Record) error
 	// Tokens gets the number of tokens that were just replayed, now and then.
 	Tokens func(int)
-	// Span gets what happens during the passes of the decode tokens in Timeline, counted from 0.
-	Span     func(executor.Span)
-	Timeline settings.Ranges
+	// Span gets what happens during the passes of the decode tokens that Watched wants. They count from 0.
+	Span    func(executor.Span)
+	Watched func(first, last int) bool
 }
 
 // ErrNothingScored is the fault of a run's settings, but shows only when it is made.
 var ErrNothingScored = errors.New("nothing is left to score")
 
-// Run replays a source as a spec says.
-func Run(ctx context.Context, spec *Spec, source traces.Source, observers Observers) (*Outcome, error) {
-	recipes, err := recipesOf(spec, source)
-	if err != nil {
+// Run replays a source.
+func Run(ctx context.Context, config *Config, source traces.Source, observers Observers) (*Outcome, error) {
+	recipes := slices.Clone(config.Recipes)
+	if err := foresee(ctx, config, source, recipes); err != nil {
 		return nil, err
 	}
-	if err := foresee(ctx, spec, source, recipes); err != nil {
-		return nil, err
-	}
-	r, err := start(spec, source, recipes, !spec.HitsOnly)
+	r, err := start(config, source, recipes, config.Timed)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +54,7 @@ func Run(ctx context.Context, spec *Spec, source traces.Source, observers Observ
 func (r *run) complete(ctx context.Context, observers Observers) error {
 	r.observers = observers
 	err := r.finish(r.replay(ctx))
-	if warmup := r.spec.WarmupTokens; err == nil && warmup > 0 && r.ledger.DecodePasses == 0 {
+	if warmup := r.WarmupTokens; err == nil && warmup > 0 && r.ledger.DecodePasses == 0 {
 		return fmt.Errorf("the last pass starts within the warm-up of %d tokens, so %w: lower --warmup", warmup, ErrNothingScored)
 	}
 	return err
@@ -66,7 +62,8 @@ func (r *run) complete(ctx context.Context, observers Observers) error {
 
 // A run is a replay under way.
 type run struct {
-	spec      *Spec
+	*Config
+	name      string
 	observers Observers
 	scheduler schedule.Scheduler
 	pools     []*pools.Pool
@@ -79,60 +76,53 @@ type run struct {
 	server *server
 }
 
-func start(spec *Spec, source traces.Source, recipes []pools.Recipe, timed bool) (*run, error) {
-	r := &run{spec: spec}
-	config, err := r.configure(source, recipes, timed)
-	if err == nil && spec.Traffic != nil {
+func start(config *Config, source traces.Source, recipes []pools.Recipe, timed bool) (*run, error) {
+	r := &run{Config: config, name: source.Info().Name}
+	parts, err := r.configure(recipes, timed)
+	if err == nil && config.Traffic != nil {
 		err = r.startServing()
 	} else if err == nil {
-		r.scheduler, err = schedule.New(source, spec.scheduleOptions())
+		r.scheduler, err = schedule.New(source, config.Schedule)
 	}
 	if err != nil {
 		return nil, r.finish(err)
 	}
-	r.planner = planner.New(config)
+	r.planner = planner.New(parts)
 	return r, nil
 }
 
-func (r *run) configure(source traces.Source, recipes []pools.Recipe, timed bool) (planner.Config, error) {
-	spec := r.spec
-	config := planner.Config{
-		Model: spec.Binding.Model, Layers: spec.Layers, TraceLayers: spec.TraceLayers, Listed: spec.Listed, Plan: spec.Plan,
-		Pools: map[*placement.Pool]*pools.Pool{}, Settings: spec.Settings, Engine: spec.Engine, CompareHits: spec.Info.HasHits, Plain: spec.Plain,
-	}
-	for i, planned := range spec.Plan.Pools {
+func (r *run) configure(recipes []pools.Recipe, timed bool) (planner.Config, error) {
+	plan := r.Plan
+	config := planner.Config{Options: r.Options, Pools: map[*placement.Pool]*pools.Pool{}}
+	for i, planned := range plan.Pools {
 		pool, err := pools.New(planned.Shape, withoutPinnedAbove(recipes[i], planned, config.Pools))
 		if err != nil {
 			return config, err
 		}
 		config.Pools[planned], r.pools = pool, append(r.pools, pool)
 	}
-	setup := policies.Setup{Seed: uint64(spec.Seed)}
-	if store := spec.Plan.MainStore(); store != nil {
-		setup.Layers, setup.PerLayer = store.Layers, spec.Plan.Objects[store.Kind].PerLayer
+	var setup policies.Setup
+	if store := plan.MainStore(); store != nil {
+		setup.Layers, setup.PerLayer = store.Layers, plan.Objects[store.Kind].PerLayer
 	}
 	var err error
-	if setup.Args = spec.Router.Args; spec.Router.New != nil {
-		if config.Router, err = spec.Router.New(setup); err != nil {
+	if r.NewRouter != nil {
+		if config.Router, err = r.NewRouter(setup); err != nil {
 			return config, err
 		}
 	}
-	if config.Replicated, err = replicasOf(spec, source); err != nil {
-		return config, err
-	}
-	if config.Miss = spec.MissActions(); !timed {
+	if !timed {
 		// What needs a clock was refused, or else this replay only records what the top pool is asked.
 		for kind, action := range config.Miss {
-			config.Miss[kind] = min(action, settings.OnHost)
+			config.Miss[kind] = min(action, planner.OnHost)
 		}
+		config.Uploads = 0
 		return config, nil
 	}
-	r.executor = executor.New(spec.Plan.Machine, spec.Plain)
+	r.executor = executor.New(plan.Machine, r.Plain)
 	config.Executor = r.executor
-	_, config.Uploads = spec.MissAction()
-	if setup.Args = spec.Prefetcher.Args; spec.Prefetcher.New != nil && len(setup.Layers) > 0 && !spec.Plan.Main.AtHome {
-		config.Ahead, config.Chunks = setup.Args.Integer("ahead"), setup.Args.Integer("chunks")
-		config.Prefetcher, err = spec.Prefetcher.New(setup)
+	if r.NewPrefetcher != nil && len(setup.Layers) > 0 && !plan.Main.AtHome {
+		config.Prefetcher, err = r.NewPrefetcher(setup)
 	}
 	return config, err
 }
@@ -182,7 +172,7 @@ func (r *run) replay(ctx context.Context) error {
 }
 
 func (r *run) runPass(number int64, pass *schedule.Pass) error {
-	warm := r.ledger.decoded >= r.spec.WarmupTokens
+	warm := r.ledger.decoded >= r.WarmupTokens
 	if r.server != nil {
 		warm = r.server.scheduler.Warm()
 	}
@@ -193,14 +183,14 @@ func (r *run) runPass(number int64, pass *schedule.Pass) error {
 		if pass.Phase == traces.Decode {
 			last += record.Tokens - 1
 		}
-		if r.executor.Watch(nil); r.observers.Timeline.Overlap(int(r.ledger.decoded), last) {
+		if r.executor.Watch(nil); r.observers.Watched(int(r.ledger.decoded), last) {
 			r.executor.Watch(r.observers.Span)
 		}
 	}
 	before := r.times()
 	counts, err := r.planner.Run(pass, r.scoring)
 	if err != nil {
-		return fmt.Errorf("%s: %w", r.spec.Info.Name, err)
+		return fmt.Errorf("%s: %w", r.name, err)
 	}
 	if r.now() >= tiers.Never {
 		return executor.ErrEndless

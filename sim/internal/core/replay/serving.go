@@ -3,14 +3,13 @@ package replay
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/prefix"
 	"tiersim/sim/internal/core/serving"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers/units"
-	"tiersim/traces"
 )
 
 // Traffic is the requests of a run that replays a request trace.
@@ -24,6 +23,11 @@ type Traffic struct {
 	MostBatch int
 	// StandIns is nil unless experts are to be made up.
 	StandIns *serving.StandIns
+	// Rate multiplies the rate of arrival.
+	Rate  float64
+	OnHit serving.OnHit
+	// Policies names that of each pool of prefixes.
+	Policies []string
 }
 
 // Service is what became of the scored requests.
@@ -38,6 +42,12 @@ type Service struct {
 	// Span runs from the first arrival to the end of the last request.
 	Span                     units.Nanoseconds
 	Queue, FirstToken, Token Spread
+	// The request that was last to leave the queue waited there for LastWait, and arrived ArrivalSpan after the first.
+	LastWait, ArrivalSpan units.Nanoseconds
+	// MeanServingSeconds is the time that a request spent outside the queue.
+	MeanServingSeconds float64
+	// Spills counts the requests whose KV was too large for its room.
+	Spills int64
 }
 
 // PrefixOutcome is what one pool of prefixes counted.
@@ -77,31 +87,23 @@ type server struct {
 	servingSeconds float64
 }
 
-// PrefixPolicy returns the name of a pool's policy.
-func (s *Spec) PrefixPolicy(pool *placement.PrefixPool) string {
-	if pool.Listed == placement.Automatic {
-		return settings.DefaultPolicy
-	}
-	return s.Policies[pool.Listed].Name
-}
-
-func newCache(spec *Spec) (*serving.Cache, error) {
+func newCache(spec *Config) (*serving.Cache, error) {
 	memory := spec.Plan.Serving
-	config := prefix.Config{BlockTokens: spec.Traffic.Trace.Info().BlockTokens, Sequential: spec.Lookup == settings.SequentialLookup}
-	for _, pool := range memory.Pools {
+	config := prefix.Config{BlockTokens: spec.Traffic.Trace.Info().BlockTokens, Sequential: spec.Sequential}
+	for i, pool := range memory.Pools {
 		level := prefix.Level{Slots: pool.Slots, Exclusive: pool.Exclusive}
-		if err := level.Follow(spec.PrefixPolicy(pool)); err != nil {
+		if err := level.Follow(spec.Traffic.Policies[i]); err != nil {
 			return nil, err
 		}
 		config.Levels = append(config.Levels, level)
 	}
-	config.Pins = !spec.HitsOnly && memory.Shared && memory.KeepsAll() && config.Levels[0].Slots > 0 && !config.Levels[0].FIFO
+	config.Pins = spec.Timed && memory.Shared && memory.KeepsAll() && config.Levels[0].Slots > 0 && !config.Levels[0].FIFO
 	return serving.NewCache(config, spec.Traffic.Warmup), nil
 }
 
 // startServing makes the run's scheduler, unless it has no clock and needs none.
 func (r *run) startServing() error {
-	spec := r.spec
+	spec := r.Config
 	r.ledger.byRequest = true
 	cache, err := newCache(spec)
 	if r.server = (&server{cache: cache}); err != nil || r.executor == nil {
@@ -109,8 +111,8 @@ func (r *run) startServing() error {
 	}
 	r.server.scheduler, err = serving.NewScheduler(serving.Config{
 		Workload: spec.Traffic.Workload, Cache: cache, Plan: spec.Plan, Executor: r.executor,
-		Rate: spec.Requests.Rate, Batch: cmp.Or(spec.Traffic.MostBatch, settings.MostBatch), Chunk: spec.Prefill.Chunk,
-		OnHit: spec.Requests.OnHit, Work: prefillWork(spec), StandIns: spec.Traffic.StandIns, Done: r.noteRequest,
+		Rate: spec.Traffic.Rate, Batch: cmp.Or(spec.Traffic.MostBatch, math.MaxInt), Chunk: spec.Schedule.Chunk,
+		OnHit: spec.Traffic.OnHit, Work: prefillWork(spec), StandIns: spec.Traffic.StandIns, Done: r.noteRequest,
 	})
 	if err == nil {
 		r.scheduler = r.server.scheduler
@@ -119,8 +121,8 @@ func (r *run) startServing() error {
 }
 
 // prefillWork returns about how many FLOPs the first tokens of a prompt take.
-func prefillWork(spec *Spec) func(tokens int) float64 {
-	m := spec.Binding.Model
+func prefillWork(spec *Config) func(tokens int) float64 {
+	m := spec.Model
 	return func(tokens int) float64 {
 		// One for each token keeps the measure from vanishing in a model that gives no FLOPs.
 		perToken := 1.0
@@ -134,7 +136,7 @@ func prefillWork(spec *Spec) func(tokens int) float64 {
 }
 
 func (r *run) replayHits(ctx context.Context) error {
-	return r.server.cache.Replay(ctx, r.spec.Traffic.Workload, r.noteRequest)
+	return r.server.cache.Replay(ctx, r.Traffic.Workload, r.noteRequest)
 }
 
 func (r *run) noteRequest(record *serving.Record) error {
@@ -170,12 +172,15 @@ func (r *run) noteRequest(record *serving.Record) error {
 
 // addService completes the outcome of a request trace. The lookups of a main that holds prefixes are blocks.
 func (r *run) addService(outcome *Outcome) {
-	s, memory := r.server, r.spec.Plan.Serving
-	s.Span = s.end - s.first.Arrival
+	s, memory := r.server, r.Plan.Serving
+	s.Span, s.ArrivalSpan, s.LastWait = s.end-s.first.Arrival, s.last.Arrival-s.first.Arrival, s.last.Queue
+	if s.scheduler != nil {
+		s.Spills, s.MeanServingSeconds = s.scheduler.Spills, s.servingSeconds/float64(s.Requests)
+	}
 	for _, spread := range []*Spread{&s.Queue, &s.FirstToken, &s.Token} {
 		spread.close()
 	}
-	main := slices.IndexFunc(memory.Pools, func(pool *placement.PrefixPool) bool { return pool.Name == settings.MainPool })
+	main := slices.IndexFunc(memory.Pools, func(pool *placement.PrefixPool) bool { return pool.Name == placement.MainPool })
 	for level, tally := range s.cache.Tallies {
 		s.Pools = append(s.Pools, PrefixOutcome{tally, s.cache.Peak(level)})
 		if main >= 0 && level >= main {
@@ -188,30 +193,4 @@ func (r *run) addService(outcome *Outcome) {
 	}
 	service := s.Service
 	outcome.Service = &service
-}
-
-func (w *warnings) aboutService(spec *Spec, s *server) {
-	asked := spec.HitsOnly || spec.Cache != nil || spec.Policy != nil || len(spec.Pools) > 0
-	if asked && spec.Plan.Main.Kind == traces.Prefix && spec.Traffic.Blocks == 0 {
-		w.add("no-hashes", "%s has no block hashes, so no prefix can hit and main holds nothing; "+
-			"to study a cache of experts on it, time it with cache_holds set to expert", spec.Info.Name)
-	}
-	if s.scheduler == nil {
-		return
-	}
-	// A queue that is still long at the end has been growing; one that came of a burst has not.
-	if wait := s.last.Queue; 10*wait > s.last.Arrival-s.first.Arrival && wait.Seconds() >= s.servingSeconds/float64(s.Requests) && wait > 0 {
-		w.add("overloaded", "requests arrive faster than they are served: the last waited %.3f s, so queueing and time to first token grow "+
-			"with the trace's length; lower requests.rate, or raise requests.replicas", wait.Seconds())
-	}
-	if !spec.Engine.IsIdeal() {
-		w.add("unvalidated", "the engine %s was fitted to decoding, and no measurement stands behind its prefill or its serving of requests", spec.Engine.Name)
-	}
-	if spills := s.scheduler.Spills; spills > 0 {
-		w.add("kv-spill", "the KV of %d of %d requests outgrew the %s that there is for it on %s; each ran alone, and fetched the rest in every pass",
-			spills, s.Requests, spec.Plan.Serving.Room.Rounded(), spec.Plan.Machine.Tiers[0].Name)
-	}
-	if slices.ContainsFunc(spec.Plan.Pools, func(pool *placement.Pool) bool { return pool.Kind == traces.Expert }) {
-		w.add("synthetic-experts", "a request trace does not say which experts are read, so their hits and transfers rest on made-up routing")
-	}
 }

@@ -4,9 +4,18 @@ import (
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/prefix"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
+)
+
+// OnHit says what a request does about a prefix that is cached below the first tier.
+type OnHit string
+
+// The answers to a hit. Faster loads the leading blocks that save the most time.
+const (
+	Load      OnHit = "load"
+	Recompute OnHit = "recompute"
+	Faster    OnHit = "faster"
 )
 
 // A mover loads cached prefixes and writes new ones down, a block to a transfer.
@@ -44,7 +53,7 @@ func newMover(config *Config) mover {
 	}
 	for _, pool := range m.memory.Pools {
 		l := level{PrefixPool: pool, up: pathOf(pool.Up), down: pathOf(pool.Down)}
-		if l.up != nil && m.OnHit == settings.Faster {
+		if l.up != nil && m.OnHit == Faster {
 			l.perBlock = timeBlocks(config.Plan.Machine, l.up, m.memory.BlockBytes)
 		}
 		m.levels = append(m.levels, l)
@@ -84,7 +93,7 @@ func (m *mover) worthLoading(blocks []prefix.Block) int {
 	var loading, bestGain float64
 	best, tokens := 0, 0
 	for i, block := range blocks {
-		if block.Level == prefix.Missed || m.OnHit == settings.Recompute && m.levels[block.Level].up != nil {
+		if block.Level == prefix.Missed || m.OnHit == Recompute && m.levels[block.Level].up != nil {
 			break
 		}
 		tokens += block.Tokens

@@ -8,7 +8,6 @@ import (
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/schedule"
-	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -25,7 +24,7 @@ type Config struct {
 	Rate float64
 	// Batch is the most requests under way at once, and Chunk the most tokens in a prefill pass.
 	Batch, Chunk int
-	OnHit        settings.OnHit
+	OnHit        OnHit
 	// Work returns what it takes, in any unit, to compute the first tokens of a prompt.
 	Work func(tokens int) float64
 	// StandIns is nil for a model without experts.

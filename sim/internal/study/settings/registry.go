@@ -7,6 +7,7 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/policies"
+	"tiersim/sim/internal/core/planner"
 	"tiersim/traces"
 )
 
@@ -26,13 +27,13 @@ const (
 )
 
 // A MissAction is what becomes of an object that main lacks.
-type MissAction uint8
+type MissAction planner.MissAction
 
 // The miss actions.
 const (
-	Fetch MissAction = iota
-	OnHost
-	Split
+	Fetch  = MissAction(planner.Fetch)
+	OnHost = MissAction(planner.OnHost)
+	Split  = MissAction(planner.Split)
 )
 
 // String returns the name that users write.

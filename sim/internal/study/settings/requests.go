@@ -2,6 +2,7 @@ package settings
 
 import (
 	"tiersim/internal/config"
+	"tiersim/sim/internal/core/serving"
 	"tiersim/tiers/units"
 )
 
@@ -52,13 +53,13 @@ func (r *Requests) check() error {
 }
 
 // OnHit says what a request does about a prefix that is cached below the first tier.
-type OnHit string
+type OnHit serving.OnHit
 
 // The answers to a hit.
 const (
-	Load      OnHit = "load"
-	Recompute OnHit = "recompute"
-	Faster    OnHit = "faster"
+	Load      = OnHit(serving.Load)
+	Recompute = OnHit(serving.Recompute)
+	Faster    = OnHit(serving.Faster)
 )
 
 // UnmarshalText reads an answer to a hit.

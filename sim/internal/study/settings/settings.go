@@ -8,6 +8,7 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/internal/number"
+	"tiersim/sim/internal/core/placement"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
@@ -97,7 +98,10 @@ type Pool struct {
 }
 
 // MainPool is the name of the pool under study.
-const MainPool = "main"
+const MainPool = placement.MainPool
+
+// A Size is the size of a pool.
+type Size = placement.Size
 
 // AllLayers is the NGL that leaves no block to the host.
 const AllLayers = -1

@@ -28,7 +28,7 @@ type trial struct {
 	long bool
 
 	// The rest is from the latest simulation.
-	spec   *replay.Spec
+	spec   *study.Spec
 	regime engine.Regime
 	work   engine.Work
 	tokens float64
@@ -116,9 +116,9 @@ func (t *trial) run(ctx context.Context, e *engine.Engine) (*recorder, error) {
 
 // A recorder adds up the work of the decode passes that are scored.
 type recorder struct {
-	spec       *replay.Spec
+	spec       *study.Spec
 	pass, work engine.Work
-	outcome    *replay.Outcome
+	outcome    *study.Outcome
 }
 
 func (r *recorder) Observers() replay.Observers {
@@ -130,7 +130,7 @@ func (r *recorder) Observers() replay.Observers {
 	}}
 }
 
-func (r *recorder) Finish(outcome *replay.Outcome) error {
+func (r *recorder) Finish(outcome *study.Outcome) error {
 	r.outcome = outcome
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"tiersim/sim/internal/core/placement"
-	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
 )
@@ -14,7 +14,7 @@ import (
 var kindWords = [...]string{traces.Expert: "experts", traces.KV: "KV", traces.Tile: "dense weights"}
 
 // describe words the placement of a run.
-func describe(spec *replay.Spec) string {
+func describe(spec *study.Spec) string {
 	plan := spec.Plan
 	var parts []string
 	if share := hostShare(spec); share != "" {
@@ -34,7 +34,7 @@ func describe(spec *replay.Spec) string {
 	return strings.Join(parts, "; ")
 }
 
-func hostShare(spec *replay.Spec) string {
+func hostShare(spec *study.Spec) string {
 	plan, blocks := spec.Plan, len(spec.Binding.Model.Layers)
 	if plan.HostLayers > blocks {
 		return "everything"
@@ -65,7 +65,7 @@ func hostShare(spec *replay.Spec) string {
 	return strings.Join(shares, " and ")
 }
 
-func describePools(spec *replay.Spec, kind traces.Kind) string {
+func describePools(spec *study.Spec, kind traces.Kind) string {
 	plan := spec.Plan
 	var parts []string
 	for _, pool := range plan.Pools {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"tiersim/sim/internal/core/placement"
-	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
 )
@@ -15,7 +15,7 @@ import (
 const notInGGUF = "fp8"
 
 // llamaFlags returns the flags with which llama.cpp places a model as a run does, or nil if none do.
-func llamaFlags(spec *replay.Spec, context int) []string {
+func llamaFlags(spec *study.Spec, context int) []string {
 	plan, m := spec.Plan, spec.Binding.Model
 	keys, values := strings.ToLower(spec.KV.KeyType), strings.ToLower(spec.KV.ValueType)
 	sparse := spec.Listed[traces.KV] || spec.Listed[traces.Tile]

@@ -18,12 +18,12 @@ const warmupMark = "\x00"
 
 // A trial is one run of a search.
 type trial struct {
-	*replay.Spec
+	*study.Spec
 	study *study.Study
 	// settings are those that the search chose, and context the longest that the run gets to.
 	settings []Setting
 	context  int
-	outcome  *replay.Outcome
+	outcome  *study.Outcome
 	speed    float64
 }
 
@@ -80,7 +80,7 @@ func (s *search) try(chosen []Setting, w window) (*trial, error) {
 	}
 	// More capacity changes a run only through what the tiers are given to hold.
 	key := fmt.Sprintf("%q %q %v %d", t.settings, s.doubled.rates(), t.Plan.Claims, t.Info.DecodeTokens)
-	t.outcome, err = once(&s.runs, key, func() (*replay.Outcome, error) {
+	t.outcome, err = once(&s.runs, key, func() (*study.Outcome, error) {
 		s.workers <- struct{}{}
 		defer func() { <-s.workers }()
 		var result keeper
@@ -109,8 +109,8 @@ func (t *trial) isCold() bool {
 }
 
 // A keeper is a recorder that keeps only the outcome.
-type keeper struct{ outcome *replay.Outcome }
+type keeper struct{ outcome *study.Outcome }
 
-func (k *keeper) Observers() replay.Observers          { return replay.Observers{} }
-func (k *keeper) Finish(outcome *replay.Outcome) error { k.outcome = outcome; return nil }
-func (k *keeper) Close()                               {}
+func (k *keeper) Observers() replay.Observers         { return replay.Observers{} }
+func (k *keeper) Finish(outcome *study.Outcome) error { k.outcome = outcome; return nil }
+func (k *keeper) Close()                              {}

@@ -59,11 +59,11 @@ func record(ctx context.Context, s *study.Study, budget time.Duration) ([]*sampl
 
 func (s *sample) Observers() replay.Observers {
 	first := int(s.run.WarmupTokens)
-	return replay.Observers{Timeline: settings.Ranges{{First: first, Last: first + mostTokens - 1}}, Span: s.addSpan, Pass: s.addPass}
+	return replay.Observers{Watched: settings.Ranges{{First: first, Last: first + mostTokens - 1}}.Overlap, Span: s.addSpan, Pass: s.addPass}
 }
 
-func (s *sample) Finish(*replay.Outcome) error { return nil }
-func (s *sample) Close()                       { s.spans = nil }
+func (s *sample) Finish(*study.Outcome) error { return nil }
+func (s *sample) Close()                      { s.spans = nil }
 
 func (s *sample) addSpan(span executor.Span) {
 	if s.stall < s.budget && len(s.jobs) < mostJobs && span.Ended > span.Asked {

@@ -1,4 +1,4 @@
-package replay
+package study
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"tiersim/sim/internal/core/engine"
 	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
@@ -22,42 +23,42 @@ func (w *warnings) add(code, format string, args ...any) {
 }
 
 // warnings lists the reasons to doubt a finished run, each code once.
-func (r *run) warnings(outcome *Outcome) []traces.Warning {
+func (s *Spec) warnings(outcome *replay.Outcome) []traces.Warning {
 	var w warnings
-	for _, warning := range r.spec.Info.Warnings {
-		w.add(warning.Code, "%s: %s", r.spec.Info.Name, warning.Detail)
+	for _, warning := range s.Info.Warnings {
+		w.add(warning.Code, "%s: %s", s.Info.Name, warning.Detail)
 	}
-	if w.aboutSettings(r.spec); r.server != nil {
-		w.aboutService(r.spec, r.server)
+	if w.aboutSettings(s); outcome.Service != nil {
+		w.aboutService(s, outcome.Service)
 	}
-	for i, pool := range r.pools {
-		planned, tally := r.spec.Plan.Pools[i], pool.Tally()
-		policy := r.spec.PolicyOf(planned)
+	for i, pool := range s.Plan.Pools {
+		tally := outcome.Pools[i]
+		policy := s.PolicyOf(pool)
 		asked := int64(tally.LookupBytes)
 		if pool.Slots {
 			asked = tally.Lookups
 		}
 		shared := len(pool.Budgets) == 1 && len(pool.Layers) > 1
-		if passes := r.ledger.DecodePasses; policy.Recency && shared && passes > 0 && pool.Budgets[0] > 0 && asked/passes > pool.Budgets[0] {
+		if passes := outcome.DecodePasses; policy.Recency && shared && passes > 0 && pool.Budgets[0] > 0 && asked/passes > pool.Budgets[0] {
 			cure := "a size with /layer, or layered-lru"
-			if r.spec.IsCyclic(planned.Kind) {
+			if s.IsCyclic(pool.Kind) {
 				cure = "static"
 			}
 			w.add("cliff", "pool %s is smaller than one pass, so %s evicts each object before its layer comes round again; "+
-				"try %s", planned.Name, policy.Name, cure)
+				"try %s", pool.Name, policy.Name, cure)
 		}
-		if pool.WasFilling() && planned.Kind != traces.KV {
+		if tally.WasFilling && pool.Kind != traces.KV {
 			w.add("cold-start", "pool %s was still filling after the warm-up, so first-time misses count against it; "+
-				"for the steady state, raise --warmup", planned.Name)
+				"for the steady state, raise --warmup", pool.Name)
 		}
-		if r.spec.isMain(planned) && pool.NeverEvicted() {
-			w.add("no-evictions", "pool %s never had to evict, so its policy made no difference; try a smaller pool or a longer trace", planned.Name)
+		if s.isMain(pool) && tally.NeverEvicted {
+			w.add("no-evictions", "pool %s never had to evict, so its policy made no difference; try a smaller pool or a longer trace", pool.Name)
 		}
 	}
-	if reason := r.spec.unmeasured(outcome.Regime); outcome.Regime != "" && reason != "" {
+	if reason := s.unmeasured(outcome.Regime); outcome.Regime != "" && reason != "" {
 		w.add("unvalidated", "%s; \"tiersim calibrate\" fits an engine to your own measurements", reason)
 	}
-	if spec := r.spec; outcome.Regime == engine.SSDBound && spec.Engine.WholeLayers && !spec.AsksForPool() && spec.Read == settings.Direct {
+	if outcome.Regime == engine.SSDBound && s.Engine.WholeLayers && !s.AsksForPool() && s.Read == settings.Direct {
 		w.add("direct-reads", "what memory cannot hold is read from the drive directly, into a pool; "+
 			"llama.cpp pages it in instead, which can be much slower: for that, add --set read=mmap")
 	}
@@ -109,4 +110,30 @@ func isDecimalRAM(tier tiers.Tier) bool {
 	count := uint64(tier.Capacity / units.GB)
 	odd := count >> bits.TrailingZeros64(count)
 	return count >= 4 && count%2 == 0 && (odd == 1 || odd == 3 || odd == 9)
+}
+
+func (w *warnings) aboutService(spec *Spec, s *replay.Service) {
+	asked := spec.HitsOnly || spec.Cache != nil || spec.Policy != nil || len(spec.Pools) > 0
+	if asked && spec.Plan.Main.Kind == traces.Prefix && spec.Traffic.Blocks == 0 {
+		w.add("no-hashes", "%s has no block hashes, so no prefix can hit and main holds nothing; "+
+			"to study a cache of experts on it, time it with cache_holds set to expert", spec.Info.Name)
+	}
+	if spec.HitsOnly {
+		return
+	}
+	// A queue that is still long at the end has been growing; one that came of a burst has not.
+	if wait := s.LastWait; 10*wait > s.ArrivalSpan && wait.Seconds() >= s.MeanServingSeconds && wait > 0 {
+		w.add("overloaded", "requests arrive faster than they are served: the last waited %.3f s, so queueing and time to first token grow "+
+			"with the trace's length; lower requests.rate, or raise requests.replicas", wait.Seconds())
+	}
+	if !spec.Engine.IsIdeal() {
+		w.add("unvalidated", "the engine %s was fitted to decoding, and no measurement stands behind its prefill or its serving of requests", spec.Engine.Name)
+	}
+	if spills := s.Spills; spills > 0 {
+		w.add("kv-spill", "the KV of %d of %d requests outgrew the %s that there is for it on %s; each ran alone, and fetched the rest in every pass",
+			spills, s.Requests, spec.Plan.Serving.Room.Rounded(), spec.Plan.Machine.Tiers[0].Name)
+	}
+	if slices.ContainsFunc(spec.Plan.Pools, func(pool *placement.Pool) bool { return pool.Kind == traces.Expert }) {
+		w.add("synthetic-experts", "a request trace does not say which experts are read, so their hits and transfers rest on made-up routing")
+	}
 }

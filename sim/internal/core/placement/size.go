@@ -1,4 +1,4 @@
-package settings
+package placement
 
 import (
 	"fmt"

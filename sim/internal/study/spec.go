@@ -1,6 +1,4 @@
-// Package replay makes one run: it builds the pools, the planner and the
-// executor, feeds them the scheduler's passes, and measures what happens.
-package replay
+package study
 
 import (
 	"slices"
@@ -8,6 +6,7 @@ import (
 	"tiersim/policies"
 	"tiersim/sim/internal/core/engine"
 	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/core/schedule"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
@@ -38,7 +37,7 @@ type Spec struct {
 	// WarmupTokens is the number of decode tokens that are left out of every figure.
 	WarmupTokens int64
 	// Traffic is nil but for a request trace.
-	Traffic *Traffic
+	Traffic *replay.Traffic
 
 	// Plain turns all shortcuts off, to test them.
 	Plain bool
@@ -139,4 +138,12 @@ func (s *Spec) scheduleOptions() schedule.Options {
 // isMain reports whether one of the plan's pools is main, or another GPU's part of it.
 func (s *Spec) isMain(pool *placement.Pool) bool {
 	return pool.Listed != placement.Automatic && s.AllPools()[pool.Listed].Name == settings.MainPool
+}
+
+// PrefixPolicy returns the name of a pool's policy.
+func (s *Spec) PrefixPolicy(pool *placement.PrefixPool) string {
+	if pool.Listed == placement.Automatic {
+		return settings.DefaultPolicy
+	}
+	return s.Policies[pool.Listed].Name
 }

@@ -1,0 +1,60 @@
+package placement
+
+import (
+	"tiersim/sim/model"
+	"tiersim/tiers/units"
+	"tiersim/traces"
+)
+
+// A Request is what must be placed on a machine.
+type Request struct {
+	Model *model.Model
+	// Layers lists the blocks that are replayed, and ExpertLayers those of them whose experts are.
+	Layers, ExpertLayers []int
+	// Sequences are in memory at once, each with from FirstContext to Context tokens.
+	Sequences, FirstContext, Context int
+	PageTokens                       int
+	TileBytes                        units.Bytes
+
+	// Named holds the pools that were asked for, of which one is main. Unless Listed,
+	// main is the only one, and needs to be no pool if its size is automatic and its objects fit.
+	Named  []NamedPool
+	Listed bool
+	// MainKind is what main holds.
+	MainKind traces.Kind
+
+	// The host computes at least the first MinHostLayers blocks, counting the head as the last,
+	// and the experts of the first MinHostExpertLayers.
+	MinHostLayers, MinHostExpertLayers int
+	// WholeLayers leaves what does not fit to the host, by whole layers, in place of pools.
+	WholeLayers bool
+	// DenseShare is the part of each layer's dense work that the host does, on unified memory.
+	DenseShare float64
+	// The experts are spread over GPUs, and Replicas of each layer's are on all of them.
+	GPUs, Replicas int
+
+	Drive Drive
+	// Traffic is nil but for a request trace. Its KV comes and goes, so it has no Sequences.
+	Traffic *Traffic
+}
+
+// MainPool is the name of the pool under study.
+const MainPool = "main"
+
+// A NamedPool is a pool that was asked for.
+type NamedPool struct {
+	Name string
+	// Tier is empty for the topmost that its objects can use.
+	Tier      string
+	Kind      traces.Kind
+	Size      Size
+	Exclusive bool
+}
+
+// Drive says how an SSD is read.
+type Drive struct {
+	// PageCache keeps what is read in the RAM that is left. If Copied, it is then copied out of there.
+	PageCache, Copied bool
+	// RequestBytes, unless 0, is the most that one request reads.
+	RequestBytes units.Bytes
+}

@@ -1,0 +1,27 @@
+// Package replay makes one run: it builds the pools, the planner and the
+// executor, feeds them the scheduler's passes, and measures what happens.
+package replay
+
+import (
+	"tiersim/policies"
+	"tiersim/sim/internal/core/planner"
+	"tiersim/sim/internal/core/pools"
+	"tiersim/sim/internal/core/schedule"
+)
+
+// A Config is all that one run depends on, but its trace.
+type Config struct {
+	planner.Options
+	// Timed is false for a run that only counts hits.
+	Timed    bool
+	Schedule schedule.Options
+	// Recipes has an entry for each pool of the plan.
+	Recipes []pools.Recipe
+	// NewRouter and NewPrefetcher may be nil. They are given the layers of main.
+	NewRouter     func(policies.Setup) (policies.Router, error)
+	NewPrefetcher func(policies.Setup) (policies.Prefetcher, error)
+	// WarmupTokens is the number of decode tokens that are left out of every figure.
+	WarmupTokens int64
+	// Traffic is nil but for a request trace.
+	Traffic *Traffic
+}

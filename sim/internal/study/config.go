@@ -1,0 +1,111 @@
+package study
+
+import (
+	"slices"
+
+	"tiersim/policies"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/planner"
+	"tiersim/sim/internal/core/pools"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/core/schedule"
+	"tiersim/sim/internal/core/serving"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/traces"
+)
+
+// An Outcome is what a run measured, with the reasons to doubt it.
+type Outcome struct {
+	*replay.Outcome
+	Warnings []traces.Warning
+	// Pins lists what main was preloaded with, most used first, if the settings ask for that.
+	Pins []pools.Key
+}
+
+func (s *Spec) outcome(measured *replay.Outcome) *Outcome {
+	outcome := &Outcome{Outcome: measured, Warnings: s.warnings(measured)}
+	for i, pool := range s.Plan.Pools {
+		if s.Pins && s.isMain(pool) {
+			outcome.Pins = append(outcome.Pins, measured.Pools[i].Preloaded...)
+		}
+		// Outcomes wait for their turn, and a long context has millions of pins.
+		measured.Pools[i].Preloaded = nil
+	}
+	return outcome
+}
+
+// placementRequest turns the settings into what placement is asked. The trace starts at a position.
+func (s *Spec) placementRequest(firstPosition int) placement.Request {
+	request := placement.Request{
+		Model: s.Binding.Model, Layers: s.Layers, ExpertLayers: s.ExpertLayers, PageTokens: s.PageTokens, TileBytes: s.TileBytes,
+		Sequences: s.Batch, FirstContext: s.Context + firstPosition, Context: s.Context + schedule.LongestContext(s.Info, s.Batch, firstPosition),
+		Listed: len(s.Pools) > 0, MainKind: s.MainKind(), MinHostExpertLayers: s.NCPUMoE, DenseShare: s.DenseShare,
+		GPUs: s.ExpertParallel.GPUs, Replicas: s.ExpertParallel.Replicas,
+		Drive: placement.Drive{PageCache: s.Read != settings.Direct, Copied: s.Read == settings.Buffered, RequestBytes: s.RequestBytes},
+	}
+	if s.NGL != settings.AllLayers {
+		request.MinHostLayers = max(0, len(s.Binding.Model.Layers)+1-s.NGL)
+	}
+	if s.Read == settings.Mmap {
+		request.Drive.RequestBytes = s.ReadAhead
+	}
+	for _, pool := range s.AllPools() {
+		named := placement.NamedPool{Name: pool.Name, Tier: pool.Tier, Kind: request.MainKind, Size: settings.Size{Auto: true}, Exclusive: pool.Exclusive}
+		if pool.Holds != "" {
+			named.Kind = pool.Holds.Kind()
+		}
+		if pool.Size != nil {
+			named.Size = *pool.Size
+		}
+		request.Named = append(request.Named, named)
+	}
+	asksForPool := s.AsksForPool()
+	if s.Traffic != nil {
+		// Pools of prefixes say nothing against an engine's own placement of weights.
+		asksForPool = slices.ContainsFunc(request.Named, func(pool placement.NamedPool) bool { return pool.Kind != traces.Prefix })
+		placeRequests(s, &request)
+	}
+	request.WholeLayers = s.Engine.WholeLayers && !asksForPool
+	return request
+}
+
+// config turns the settings into what a replay is given. It reads the source for the profiles that rank objects.
+func (s *Spec) config(source traces.Source) (config *replay.Config, err error) {
+	config = &replay.Config{
+		Options: planner.Options{
+			Model: s.Binding.Model, Layers: s.Layers, TraceLayers: s.TraceLayers, Listed: s.Listed, Plan: s.Plan, Engine: s.Engine,
+			Sequential: s.Lookup == settings.SequentialLookup, Overlap: s.Overlap, PrefillAdmits: s.Prefill.Admit, PrefillStreams: s.Prefill.Stream,
+			DenseShare: s.DenseShare, Context: s.Context, PageTokens: s.PageTokens, CompareHits: s.Info.HasHits, Plain: s.Plain,
+		},
+		Timed: !s.HitsOnly, Schedule: s.scheduleOptions(), WarmupTokens: s.WarmupTokens,
+		NewRouter: withArgs(s.Router, s.Seed), NewPrefetcher: withArgs(s.Prefetcher, s.Seed),
+	}
+	for kind, action := range s.MissActions() {
+		config.Miss[kind] = planner.MissAction(action)
+	}
+	if _, config.Uploads = s.MissAction(); s.Prefetcher.New != nil {
+		config.Ahead, config.Chunks = s.Prefetcher.Args.Integer("ahead"), s.Prefetcher.Args.Integer("chunks")
+	}
+	if s.Traffic != nil {
+		traffic := *s.Traffic
+		config.Traffic, traffic.Rate, traffic.OnHit = &traffic, s.Requests.Rate, serving.OnHit(s.Requests.OnHit)
+		for _, pool := range s.Plan.Serving.Pools {
+			traffic.Policies = append(traffic.Policies, s.PrefixPolicy(pool))
+		}
+	}
+	if config.Recipes, err = recipesOf(s, source); err == nil {
+		config.Replicated, err = replicasOf(s, source)
+	}
+	return config, err
+}
+
+// withArgs returns a choice's constructor with its parameters and seed filled in, or nil if it is "none".
+func withArgs[T any](choice settings.Choice[T], seed int64) func(policies.Setup) (T, error) {
+	if choice.New == nil {
+		return nil
+	}
+	return func(setup policies.Setup) (T, error) {
+		setup.Args, setup.Seed = choice.Args, uint64(seed)
+		return choice.New(setup)
+	}
+}

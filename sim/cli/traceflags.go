@@ -36,8 +36,8 @@ func (f *traceFlags) open(cmd *cobra.Command, path string) (traces.Source, error
 	if err != nil {
 		return nil, err
 	}
-	shelf := workload.Shelf{Builtin: f.registry.Traces, Log: cmd.ErrOrStderr()}
-	source, err := shelf.Open(cmd.Context(), path, options)
+	cache := workload.TraceCache{Builtin: f.registry.Traces, Log: cmd.ErrOrStderr()}
+	source, err := cache.Open(cmd.Context(), path, options)
 	if err != nil {
 		return nil, err
 	}

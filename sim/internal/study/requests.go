@@ -50,10 +50,10 @@ func (r *resolver) loadRequests(run *Run, m *model.Model) error {
 	if keys.Generator != nil && (generator.KV != nil || generator.Tiles != nil || len(m.ExpertLayers()) == 0) {
 		return keys.Generator.Errorf("with a request trace it makes up only a model's experts: remove it, or its sections kv and tiles")
 	}
-	if run.trace, err = r.shelf.Synthetic(m, keys, generator, false); err != nil {
+	if run.trace, err = r.traces.Synthetic(m, keys, generator, false); err != nil {
 		return generatorKeys.Locate(err)
 	}
-	if run.Binding, err = workload.Bind(run.trace.Info, m, workload.Terms{Only: run.OnlyLayers, Timed: true}); err != nil {
+	if run.Binding, err = workload.Bind(run.trace.Info, m, workload.BindOptions{Only: run.OnlyLayers, Timed: true}); err != nil {
 		return err
 	}
 	run.Sized = run.ModelGiven

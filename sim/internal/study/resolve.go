@@ -25,7 +25,7 @@ import (
 type resolver struct {
 	registry *settings.Registry
 	library  settings.Library
-	shelf    *workload.Shelf
+	traces   *workload.TraceCache
 	profiles workload.Profiles
 	bindings map[bindingKey]*workload.Binding
 	retyped  map[retypedKey]*model.Model
@@ -47,9 +47,9 @@ type retypedKey struct {
 }
 
 func newResolver(registry *settings.Registry, log io.Writer) *resolver {
-	shelf := &workload.Shelf{Builtin: registry.Traces, Log: log}
+	cache := &workload.TraceCache{Builtin: registry.Traces, Log: log}
 	return &resolver{
-		registry: registry, shelf: shelf, profiles: workload.Profiles{Shelf: shelf},
+		registry: registry, traces: cache, profiles: workload.Profiles{TraceCache: cache},
 		bindings: map[bindingKey]*workload.Binding{}, retyped: map[retypedKey]*model.Model{}, traffic: map[trafficKey]replay.Traffic{},
 		digests: map[*model.Model]uint64{},
 	}
@@ -58,8 +58,8 @@ func newResolver(registry *settings.Registry, log io.Writer) *resolver {
 // forget lets go of all that could grow with the number of runs.
 func (r *resolver) forget() {
 	r.library.Forget()
-	r.shelf.ForgetSynthetic()
-	r.profiles = workload.Profiles{Shelf: r.shelf}
+	r.traces.ForgetSynthetic()
+	r.profiles = workload.Profiles{TraceCache: r.traces}
 	clear(r.bindings)
 	clear(r.retyped)
 	clear(r.digests)
@@ -195,13 +195,13 @@ func (r *resolver) loadWorkload(ctx context.Context, run *Run) (err error) {
 	run.Info = run.trace.Info
 	key := bindingKey{run.trace, m, run.OnlyLayers.String(), !keys.HitsOnly, keys.TileBytes}
 	if r.bindings[key] == nil {
-		terms := workload.Terms{Only: run.OnlyLayers, Timed: key.timed, TileBytes: keys.TileBytes}
+		options := workload.BindOptions{Only: run.OnlyLayers, Timed: key.timed, TileBytes: keys.TileBytes}
 		if keys.Trace != nil {
-			if terms.Extent, err = run.trace.Extent(); err != nil {
+			if options.Extent, err = run.trace.Extent(); err != nil {
 				return err
 			}
 		}
-		if r.bindings[key], err = workload.Bind(run.Info, m, terms); err != nil {
+		if r.bindings[key], err = workload.Bind(run.Info, m, options); err != nil {
 			run.refuse(err)
 			run.Binding = &workload.Binding{Model: cmp.Or(m, &model.Model{Name: run.Info.Name})}
 			return nil
@@ -227,7 +227,7 @@ func (r *resolver) loadModel(keys *settings.Settings) (*model.Model, error) {
 func (r *resolver) openTrace(ctx context.Context, spec *Spec, m *model.Model) (*workload.Trace, error) {
 	keys, usual := spec.Settings, settings.Defaults()
 	if keys.Trace != nil {
-		trace, err := r.shelf.Recorded(ctx, keys.Trace, keys, m)
+		trace, err := r.traces.Recorded(ctx, keys.Trace, keys, m)
 		if keys.Generator != nil && err == nil && trace.Requests == nil || keys.Tokens != usual.Tokens || keys.Prompt != usual.Prompt {
 			return nil, errors.New("tokens, prompt and generator shape a synthetic trace, and would be ignored with --trace: remove them")
 		}
@@ -242,7 +242,7 @@ func (r *resolver) openTrace(ctx context.Context, spec *Spec, m *model.Model) (*
 	}
 	_, main := spec.Main()
 	scores := (spec.Router.Needs|spec.Prefetcher.Needs|main.Needs)&(policies.Scores|policies.Weights) != 0
-	trace, err := r.shelf.Synthetic(m, keys, generator, scores)
+	trace, err := r.traces.Synthetic(m, keys, generator, scores)
 	return trace, generatorKeys.Locate(err)
 }
 

@@ -26,7 +26,7 @@ var batchPoints = 1024
 // A Study is the runs of a scenario, checked and ready.
 type Study struct {
 	settings.Output
-	Census
+	Summary
 	// Runs has all the runs of a small study, and the first of a large one. Execute reaches them all.
 	Runs []*Run
 	// TimelineTokens is nil unless a timeline was asked for.
@@ -67,7 +67,7 @@ func Prepare(ctx context.Context, s *scenario.Scenario, registry *settings.Regis
 		return nil, err
 	}
 	r := newResolver(registry, log)
-	study, survey := &Study{scenario: s, resolver: r}, newSurvey(s)
+	study, summariser := &Study{scenario: s, resolver: r}, newSummariser(s)
 	err = s.Points(&r.library, registry, func(point *scenario.Point) error {
 		run, err := r.resolve(ctx, point)
 		if err != nil {
@@ -76,20 +76,20 @@ func Prepare(ctx context.Context, s *scenario.Scenario, registry *settings.Regis
 		if len(study.entries) < batchPoints {
 			study.Runs = append(study.Runs, run)
 		}
-		survey.add(run)
+		summariser.add(run)
 		if study.entries = append(study.entries, r.entryOf(run)); len(study.entries)%batchPoints == 0 {
 			r.forget()
 		}
 		return ctx.Err()
 	})
 	if err == nil {
-		err = survey.checkTiers()
+		err = summariser.checkTiers()
 	}
 	if err != nil {
 		return nil, err
 	}
-	study.Census = survey.Census
-	study.number(survey.profiles)
+	study.Summary = summariser.Summary
+	study.number(summariser.profiles)
 	if first := study.Runs[0]; study.Infeasible == study.Count && study.Count == 1 {
 		return nil, inRun(first.Point, first.Refusal)
 	} else if study.Infeasible == study.Count {
@@ -97,8 +97,8 @@ func Prepare(ctx context.Context, s *scenario.Scenario, registry *settings.Regis
 	}
 	study.Output = study.Runs[0].Output
 	study.name()
-	r.shelf.Budget = study.TraceMemory
-	if err := study.checkOutput(survey.shortest); err != nil {
+	r.traces.Budget = study.TraceMemory
+	if err := study.checkOutput(summariser.shortest); err != nil {
 		return nil, err
 	}
 	return study, nil
@@ -160,7 +160,7 @@ func (s *Study) checkOutput(shortest *Run) error {
 }
 
 // ReadsStdin reports whether a trace or a profile came from standard input, which cannot be read again.
-func (s *Study) ReadsStdin() bool { return s.resolver.shelf.ReadStdin() }
+func (s *Study) ReadsStdin() bool { return s.resolver.traces.ReadStdin() }
 
 // Each visits the runs whose index is wanted, in order, without making them.
 func (s *Study) Each(ctx context.Context, wanted func(index int) bool, visit func(*Run) error) error {

@@ -24,8 +24,8 @@ type Binding struct {
 	Notes  []string
 }
 
-// Terms say how a trace is to be replayed.
-type Terms struct {
+// BindOptions say how a trace is to be replayed.
+type BindOptions struct {
 	// Only, if not nil, selects blocks.
 	Only settings.Ranges
 	// A Timed run needs rows for every layer that has experts.
@@ -36,14 +36,14 @@ type Terms struct {
 }
 
 // Bind fits a trace to a model, or with a nil one makes a model from the trace.
-func Bind(info traces.Info, m *model.Model, terms Terms) (*Binding, error) {
-	b, only, timed := &Binding{Model: m, Sized: true}, terms.Only, terms.Timed
+func Bind(info traces.Info, m *model.Model, options BindOptions) (*Binding, error) {
+	b, only, timed := &Binding{Model: m, Sized: true}, options.Only, options.Timed
 	for _, kind := range info.Kinds {
 		b.Listed[kind] = true
 	}
 	if m == nil {
 		b.modelFrom(info)
-		b.standInFor(terms.Extent, terms.TileBytes)
+		b.standInFor(options.Extent, options.TileBytes)
 		if timed && (!b.Sized || len(info.DenseBytes) == 0) {
 			return nil, fmt.Errorf("%s gives no sizes, so timing it needs --model; or add --hits-only", info.Name)
 		}
@@ -77,7 +77,7 @@ func Bind(info traces.Info, m *model.Model, terms Terms) (*Binding, error) {
 		return nil, fmt.Errorf("--only-layers %s: %s has %s: choose among those", only, b.Model.Name, describeLayers(b.Model, blocks))
 	}
 	if b.Listed[traces.KV] || b.Listed[traces.Tile] {
-		return b, b.bindOtherRows(info, blocks, terms)
+		return b, b.bindOtherRows(info, blocks, options)
 	}
 	return b, nil
 }

@@ -23,7 +23,7 @@ func boundTo(t testing.TB, dense, layers, experts int) *Binding {
 	for layer := range layers {
 		m.Layers[dense+layer].Expert.Bytes = 1
 	}
-	b, err := Bind(traces.Info{Layers: m.ExpertLayers(), Experts: experts, TopK: 1}, m, Terms{})
+	b, err := Bind(traces.Info{Layers: m.ExpertLayers(), Experts: experts, TopK: 1}, m, BindOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}

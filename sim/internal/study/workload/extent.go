@@ -57,14 +57,14 @@ func (b *Binding) standInFor(extent Extent, tileBytes units.Bytes) {
 
 // bindOtherRows numbers every block as the trace does, and checks that the model has what its rows list.
 // blocks are those of the trace's layers of experts.
-func (b *Binding) bindOtherRows(info traces.Info, blocks []int, terms Terms) error {
+func (b *Binding) bindOtherRows(info traces.Info, blocks []int, options BindOptions) error {
 	m, shift := b.Model, 0
 	for i, block := range blocks {
 		if shift = info.Layers[0] - blocks[0]; info.Layers[i]-block != shift {
 			return fmt.Errorf("%s numbers only its layers of experts, so its other rows cannot be matched to %s: use block numbers", info.Name, m.Name)
 		}
 	}
-	pages, tiles := terms.Extent[traces.KV], terms.Extent[traces.Tile]
+	pages, tiles := options.Extent[traces.KV], options.Extent[traces.Tile]
 	all := slices.Concat(slices.Collect(maps.Keys(pages)), slices.Collect(maps.Keys(tiles)))
 	if len(blocks) == 0 && len(all) > 0 && slices.Min(all) > 0 && slices.Max(all) == len(m.Layers) {
 		shift, b.Notes = 1, append(b.Notes, info.Name+": its layers are taken to count from 1")
@@ -82,9 +82,9 @@ func (b *Binding) bindOtherRows(info traces.Info, blocks []int, terms Terms) err
 		if _, listed := pages[number]; listed && layer.KVBytes == 0 {
 			return fmt.Errorf("%s lists KV pages in layer %d, where %s keeps no KV: check --model, or give it kv_bytes", info.Name, number, m.Name)
 		}
-		if last, listed := tiles[number]; listed && float64(last)*float64(terms.TileBytes) >= float64(layer.Dense.Bytes) {
+		if last, listed := tiles[number]; listed && float64(last)*float64(options.TileBytes) >= float64(layer.Dense.Bytes) {
 			return fmt.Errorf("%s lists tile %d in layer %d, whose %s of dense weights make %d tiles of %s: set tile_bytes to the trace's",
-				info.Name, last, number, layer.Dense.Bytes.Rounded(), layer.Tiles(terms.TileBytes), terms.TileBytes)
+				info.Name, last, number, layer.Dense.Bytes.Rounded(), layer.Tiles(options.TileBytes), options.TileBytes)
 		}
 	}
 	return nil

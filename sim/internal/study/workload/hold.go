@@ -10,7 +10,7 @@ import (
 	"tiersim/traces"
 )
 
-// A purse counts the memory that a shelf spends on decoded traces.
+// A purse counts the memory that a cache spends on decoded traces.
 type purse struct {
 	mutex sync.Mutex
 	spent int64
@@ -19,7 +19,7 @@ type purse struct {
 	idle []*Trace
 }
 
-// A holding is the part of a Trace that its shelf's purse guards.
+// A holding is the part of a Trace that its cache's purse guards.
 type holding struct {
 	// users counts the runs that have not finished with it.
 	users    int
@@ -31,7 +31,7 @@ type holding struct {
 
 // Expect announces one more run that will Take the trace.
 func (t *Trace) Expect() {
-	p := &t.shelf.purse
+	p := &t.cache.purse
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if t.users++; t.users == 1 {
@@ -49,7 +49,7 @@ func (t *Trace) Take(ctx context.Context) (source traces.Source, done func(), er
 		return source, t.release, nil
 	}
 	held, err := traces.Hold(metered{Source: t.source, ctx: ctx, trace: t})
-	p := &t.shelf.purse
+	p := &t.cache.purse
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if err == nil {
@@ -63,13 +63,13 @@ func (t *Trace) Take(ctx context.Context) (source traces.Source, done func(), er
 }
 
 func (t *Trace) look() (source traces.Source, worthHolding bool) {
-	p := &t.shelf.purse
+	p := &t.cache.purse
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if t.inMemory != nil {
 		return t.inMemory, false
 	}
-	room := int64(t.shelf.Budget) - p.spent
+	room := int64(t.cache.Budget) - p.spent
 	for _, idle := range p.idle {
 		room += idle.bytes
 	}
@@ -79,7 +79,7 @@ func (t *Trace) look() (source traces.Source, worthHolding bool) {
 }
 
 func (t *Trace) release() {
-	p := &t.shelf.purse
+	p := &t.cache.purse
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	switch t.users--; {
@@ -132,7 +132,7 @@ func (m metered) Next() (*traces.Token, error) {
 	if err != nil {
 		return nil, err
 	}
-	if shelf := m.trace.shelf; !shelf.purse.charge(m.trace, heldBytes(token), shelf.Budget) {
+	if cache := m.trace.cache; !cache.purse.charge(m.trace, heldBytes(token), cache.Budget) {
 		return nil, errOverBudget
 	}
 	return token, m.ctx.Err()

@@ -20,7 +20,7 @@ func (c counted) Open() (traces.Reader, error) {
 }
 
 // pages returns a trace of 1,000 tokens that each list 250 KV pages, which is a little over 1 MB.
-func pages(t *testing.T, shelf *Shelf) (trace *Trace, opened *int) {
+func pages(t *testing.T, cache *TraceCache) (trace *Trace, opened *int) {
 	ids := make([]int32, 250)
 	for i := range ids {
 		ids[i] = int32(i)
@@ -34,7 +34,7 @@ func pages(t *testing.T, shelf *Shelf) (trace *Trace, opened *int) {
 		t.Fatal(err)
 	}
 	opened = new(int)
-	return &Trace{Info: source.Info(), shelf: shelf, source: counted{source, opened}}, opened
+	return &Trace{Info: source.Info(), cache: cache, source: counted{source, opened}}, opened
 }
 
 func share(t *testing.T, trace *Trace, runs int) {
@@ -56,18 +56,18 @@ func share(t *testing.T, trace *Trace, runs int) {
 func TestATraceIsDecodedOnceIfItFitsTheBudget(t *testing.T) {
 	// A trace that turns out too large costs one reading more, and is not tried again.
 	for budget, want := range map[units.Bytes]int{2 * units.MB: 1, units.MB: 1 + 5, 0: 5} {
-		shelf := &Shelf{Budget: budget}
-		trace, opened := pages(t, shelf)
-		if share(t, trace, 5); *opened != want || shelf.purse.spent > int64(budget) {
-			t.Errorf("a budget of %v: read %d times, want %d; %d bytes are held", budget, *opened, want, shelf.purse.spent)
+		cache := &TraceCache{Budget: budget}
+		trace, opened := pages(t, cache)
+		if share(t, trace, 5); *opened != want || cache.purse.spent > int64(budget) {
+			t.Errorf("a budget of %v: read %d times, want %d; %d bytes are held", budget, *opened, want, cache.purse.spent)
 		}
 	}
 }
 
 func TestAnIdleTraceStaysUntilItsRoomIsNeeded(t *testing.T) {
-	shelf := &Shelf{Budget: 1500 * units.KB}
-	first, firstOpened := pages(t, shelf)
-	second, secondOpened := pages(t, shelf)
+	cache := &TraceCache{Budget: 1500 * units.KB}
+	first, firstOpened := pages(t, cache)
+	second, secondOpened := pages(t, cache)
 	share(t, first, 2)
 	share(t, first, 2)
 	share(t, second, 2)
@@ -83,17 +83,17 @@ func TestTheBudgetIsChargedWhatTheHeapGrowsBy(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	shelf := &Shelf{Budget: units.GB}
+	cache := &TraceCache{Budget: units.GB}
 	var held []*Trace
 	for range 8 {
-		trace, _ := pages(t, shelf)
+		trace, _ := pages(t, cache)
 		held = append(held, trace)
 	}
 	before := heap()
 	for _, trace := range held {
 		share(t, trace, 2)
 	}
-	if ratio := float64(heap()-before) / float64(shelf.purse.spent); ratio < 0.8 || ratio > 1.3 {
+	if ratio := float64(heap()-before) / float64(cache.purse.spent); ratio < 0.8 || ratio > 1.3 {
 		t.Errorf("the heap grew by %.2f times what was charged", ratio)
 	}
 	runtime.KeepAlive(held)

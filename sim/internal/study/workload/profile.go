@@ -33,8 +33,8 @@ func (u usage) add(layer int, id int32, weight float64, experts int) {
 
 // Profiles reads the profiles that settings name, each once.
 type Profiles struct {
-	Shelf *Shelf
-	files map[profileKey]*Profile
+	TraceCache *TraceCache
+	files      map[profileKey]*Profile
 }
 
 type profileKey struct {
@@ -71,7 +71,7 @@ func (p *Profiles) fromTrace(ctx context.Context, name *config.Node, run *settin
 	if !b.Sized {
 		known = nil
 	}
-	trace, err := p.Shelf.Recorded(ctx, name, run, known)
+	trace, err := p.TraceCache.Recorded(ctx, name, run, known)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (p *Profiles) fromTrace(ctx context.Context, name *config.Node, run *settin
 	if known == nil {
 		info.Experts, info.ExpertsKnown = b.Model.Experts, false
 	}
-	other, err := Bind(info, b.Model, Terms{})
+	other, err := Bind(info, b.Model, BindOptions{})
 	if err != nil {
 		return nil, err
 	}

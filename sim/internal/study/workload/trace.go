@@ -22,8 +22,8 @@ import (
 	"tiersim/traces/synth"
 )
 
-// A Shelf opens each trace once, for all the runs that share it.
-type Shelf struct {
+// A TraceCache opens each trace once, for all the runs that share it.
+type TraceCache struct {
 	// Builtin holds the traces that "builtin:NAME" names.
 	Builtin map[string]traces.Source
 	// Log hears of downloads.
@@ -36,12 +36,12 @@ type Shelf struct {
 }
 
 // ForgetSynthetic lets go of the traces that were made up, of which a sweep of seeds has one for each.
-func (s *Shelf) ForgetSynthetic() {
+func (s *TraceCache) ForgetSynthetic() {
 	maps.DeleteFunc(s.open, func(_ string, trace *Trace) bool { return trace.generated })
 }
 
 // ReadStdin reports whether a trace was read from standard input.
-func (s *Shelf) ReadStdin() bool { return s.open["-"] != nil }
+func (s *TraceCache) ReadStdin() bool { return s.open["-"] != nil }
 
 // A Trace is a source that runs share.
 type Trace struct {
@@ -51,7 +51,7 @@ type Trace struct {
 	// Requests is nil but for a request trace, which has nothing else.
 	Requests *requests.Trace
 
-	shelf  *Shelf
+	cache  *TraceCache
 	source traces.Source
 	extent *Extent
 	mutex  sync.Mutex
@@ -61,7 +61,7 @@ type Trace struct {
 }
 
 // Open returns the source that a path names: a file, a folder, a glob, "-", data:NAME or builtin:NAME.
-func (s *Shelf) Open(ctx context.Context, path string, options traces.Options) (traces.Source, error) {
+func (s *TraceCache) Open(ctx context.Context, path string, options traces.Options) (traces.Source, error) {
 	if name, ok := strings.CutPrefix(path, settings.BuiltinPrefix); ok {
 		if source := s.Builtin[name]; source != nil {
 			return source, nil
@@ -86,7 +86,7 @@ func ShapeOf(m *model.Model) traces.Shape {
 }
 
 // Recorded returns the trace that a setting names. The model may be nil.
-func (s *Shelf) Recorded(ctx context.Context, name *config.Node, run *settings.Settings, m *model.Model) (*Trace, error) {
+func (s *TraceCache) Recorded(ctx context.Context, name *config.Node, run *settings.Settings, m *model.Model) (*Trace, error) {
 	if name.Shape != config.Scalar {
 		return nil, name.Errorf("expected one trace: a folder or a glob is one workload, and a list goes under \"sweep:\"")
 	}
@@ -118,7 +118,7 @@ func (s *Shelf) Recorded(ctx context.Context, name *config.Node, run *settings.S
 }
 
 // Synthetic returns a trace made for a model.
-func (s *Shelf) Synthetic(m *model.Model, run *settings.Settings, generator synth.Settings, scores bool) (*Trace, error) {
+func (s *TraceCache) Synthetic(m *model.Model, run *settings.Settings, generator synth.Settings, scores bool) (*Trace, error) {
 	shape := synth.Shape{
 		Model: m.Name, Layers: m.ExpertLayers(), Experts: m.Experts, TopK: m.TopK,
 		Sequences: run.Batch, Tokens: run.Tokens, Prompt: run.Prompt, Scores: scores,
@@ -136,7 +136,7 @@ func (s *Shelf) Synthetic(m *model.Model, run *settings.Settings, generator synt
 	})
 }
 
-func (s *Shelf) remember(key string, generated bool, open func() (traces.Source, error)) (*Trace, error) {
+func (s *TraceCache) remember(key string, generated bool, open func() (traces.Source, error)) (*Trace, error) {
 	if trace := s.open[key]; trace != nil {
 		return trace, nil
 	}
@@ -144,7 +144,7 @@ func (s *Shelf) remember(key string, generated bool, open func() (traces.Source,
 	if err != nil {
 		return nil, err
 	}
-	trace := &Trace{Info: source.Info(), shelf: s, source: source, generated: generated}
+	trace := &Trace{Info: source.Info(), cache: s, source: source, generated: generated}
 	if trace.FirstPosition, err = firstPosition(source); err != nil {
 		return nil, err
 	}
@@ -152,7 +152,7 @@ func (s *Shelf) remember(key string, generated bool, open func() (traces.Source,
 	return trace, nil
 }
 
-func (s *Shelf) keep(key string, trace *Trace) {
+func (s *TraceCache) keep(key string, trace *Trace) {
 	if s.open == nil {
 		s.open = map[string]*Trace{}
 	}

@@ -32,8 +32,8 @@ func (q *question) openRecording(ctx context.Context, log io.Writer) error {
 	if !settings.IsPreset("trace", path) {
 		path = settings.Path(keys.Trace)
 	}
-	shelf := workload.Shelf{Builtin: q.registry.Traces, Log: log}
-	source, err := shelf.Open(ctx, path, traces.Options{
+	cache := workload.TraceCache{Builtin: q.registry.Traces, Log: log}
+	source, err := cache.Open(ctx, path, traces.Options{
 		Columns: keys.Columns, Axes: keys.Axes, SequenceTokens: keys.SequenceTokens, Model: workload.ShapeOf(q.model),
 	})
 	if err != nil {

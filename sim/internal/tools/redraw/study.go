@@ -91,8 +91,8 @@ func (s study) simulate(ctx context.Context, dir string) (runs, error) {
 // measure returns the summary that "tiersim trace stats" gives.
 func measure(ctx context.Context, trace string) (run, error) {
 	const uncut = 1e9
-	shelf := workload.Shelf{Log: os.Stderr}
-	source, err := shelf.Open(ctx, trace, traces.Options{SequenceTokens: uncut})
+	cache := workload.TraceCache{Log: os.Stderr}
+	source, err := cache.Open(ctx, trace, traces.Options{SequenceTokens: uncut})
 	if err != nil {
 		return nil, err
 	}

@@ -12,8 +12,8 @@ import (
 	"tiersim/sim/internal/study/workload"
 )
 
-// A Census is what is known of all the runs of a study together.
-type Census struct {
+// A Summary is what is known of all the runs of a study together.
+type Summary struct {
 	// Count includes the runs that are Infeasible.
 	Count, Infeasible int
 	// Notes tell what was recognised or assumed, a line each.
@@ -31,9 +31,9 @@ type Census struct {
 	DeepValues map[string]map[string]bool
 }
 
-// A survey takes the census, a run at a time.
-type survey struct {
-	Census
+// A summariser builds the summary, a run at a time.
+type summariser struct {
+	Summary
 	// profiles holds those that are the start of the trace, by their length.
 	profiles map[string]*workload.Profile
 	shortest *Run
@@ -44,15 +44,15 @@ type survey struct {
 	lacking map[string]error
 }
 
-func newSurvey(s *scenario.Scenario) *survey {
-	return &survey{
-		Census:   Census{Inputs: []string{s.File()}, DeepValues: map[string]map[string]bool{}},
+func newSummariser(s *scenario.Scenario) *summariser {
+	return &summariser{
+		Summary:  Summary{Inputs: []string{s.File()}, DeepValues: map[string]map[string]bool{}},
 		profiles: map[string]*workload.Profile{}, noted: map[string]bool{}, listed: map[string]bool{},
 		tiers: map[string]bool{}, lacking: map[string]error{},
 	}
 }
 
-func (s *survey) add(run *Run) {
+func (s *summariser) add(run *Run) {
 	s.Timed, s.Served = s.Timed || !run.HitsOnly, s.Served || run.Traffic != nil
 	s.Seeded = s.Seeded || slices.ContainsFunc(run.Point.Swept, func(a scenario.Assignment) bool { return a.Key == "seed" })
 	s.Unversioned = s.Unversioned || isUnversioned(run)
@@ -75,7 +75,7 @@ func (s *survey) add(run *Run) {
 	s.addNotes(run)
 }
 
-func (s *survey) addColumns(run *Run) {
+func (s *summariser) addColumns(run *Run) {
 	for _, name := range slices.Sorted(maps.Keys(run.Parameters())) {
 		if !slices.Contains(s.ParameterNames, name) {
 			s.ParameterNames = append(s.ParameterNames, name)
@@ -111,7 +111,7 @@ func (run *Run) Parameters() map[string]float64 {
 	return values
 }
 
-func (s *survey) addNotes(run *Run) {
+func (s *summariser) addNotes(run *Run) {
 	note := func(text string) {
 		if !s.noted[text] {
 			s.noted[text], s.Notes = true, append(s.Notes, text)
@@ -128,7 +128,7 @@ func (s *survey) addNotes(run *Run) {
 	}
 }
 
-func (s *survey) addTiers(run *Run) {
+func (s *summariser) addTiers(run *Run) {
 	if !run.HasMachine {
 		return
 	}
@@ -145,7 +145,7 @@ func (s *survey) addTiers(run *Run) {
 }
 
 // checkTiers tells a typo from a tier that only some of the machines have.
-func (s *survey) checkTiers() error {
+func (s *summariser) checkTiers() error {
 	for _, name := range slices.Sorted(maps.Keys(s.lacking)) {
 		if !s.tiers[name] {
 			return s.lacking[name]

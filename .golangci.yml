@@ -16,6 +16,23 @@ linters:
             - {pkg: tiersim/sim, desc: data flows from traces to sim}
             - {pkg: tiersim/policies, desc: a trace knows no policy}
             - {pkg: "tiersim/tiers$", desc: a trace knows no hardware}
+        # Inside traces, imports run from the public packages to formats, a package for each format, table, and what all share.
+        traces-internal:
+          files: ["**/traces/internal/**"]
+          deny:
+            - {pkg: "tiersim/traces$", desc: the public package imports the readers}
+            - {pkg: tiersim/traces/requests, desc: the public package imports the readers}
+            - {pkg: tiersim/traces/synth, desc: a reader makes nothing up}
+        traces-readers:
+          files: ["**/traces/internal/**", "!**/traces/internal/formats/**"]
+          deny:
+            - {pkg: tiersim/traces/internal/formats, desc: the list of formats imports each of them}
+        traces-shared:
+          files: ["**/traces/internal/{table,trace,input,spool}/**"]
+          list-mode: lax
+          allow: [tiersim/traces/internal/trace, tiersim/traces/internal/input, tiersim/traces/internal/spool]
+          deny:
+            - {pkg: tiersim/traces/internal, desc: what the formats share knows none of them}
         tiers:
           files: ["**/tiers/**"]
           deny:

@@ -8,6 +8,10 @@ import (
 	"path"
 	"strings"
 	"sync"
+
+	"tiersim/traces/internal/formats"
+	"tiersim/traces/internal/input"
+	"tiersim/traces/internal/trace"
 )
 
 //go:embed builtin/*.parquet
@@ -39,11 +43,15 @@ func openEmbedded(name, path string) (Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	in, err := newInput(name, io.NewSectionReader(file.(io.ReaderAt), 0, stat.Size()), func() {})
+	in, err := input.New(name, io.NewSectionReader(file.(io.ReaderAt), 0, stat.Size()), func() {})
 	if err != nil {
 		return nil, err
 	}
-	return openOne(in, Options{})
+	found, err := formats.OpenFile(in, trace.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return newSource(name, found), nil
 }
 
 type lazySource func() Source

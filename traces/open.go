@@ -1,16 +1,10 @@
 package traces
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-
+	"tiersim/traces/internal/formats"
+	"tiersim/traces/internal/input"
 	"tiersim/traces/internal/requestfile"
+	"tiersim/traces/internal/trace"
 )
 
 // Options say what a file may leave unsaid. The zero value suits most files.
@@ -35,17 +29,8 @@ type Shape struct {
 	Experts, TopK int
 }
 
-func (o *Options) sequenceTokens() int { return cmp.Or(o.SequenceTokens, 4096) }
-
-func (o *Options) check() error {
-	if o.SequenceTokens < 0 || o.SequenceTokens > maxPosition {
-		return fmt.Errorf("sequence_tokens is %d: it must be between 1 and %d", o.SequenceTokens, maxPosition)
-	}
-	if _, err := parseAxes(o.Axes); err != nil {
-		return err
-	}
-	_, err := parseColumns(o.Columns)
-	return err
+func (o Options) internal() trace.Options {
+	return trace.Options{Columns: o.Columns, Axes: o.Axes, SequenceTokens: o.SequenceTokens, Model: o.Model}
 }
 
 // Open reads a trace in any of [Formats], told from its content. The path is a
@@ -55,128 +40,48 @@ func (o *Options) check() error {
 // it. Memory does not grow with the trace: what cannot be replayed straight from
 // its file goes to a temporary one, which is gone when the Source is.
 func Open(path string, options Options) (Source, error) {
-	if err := options.check(); err != nil && !requestfile.Maps(options.Columns) {
-		return nil, err
+	source, requests, err := OpenAny(path, options)
+	if requests != nil {
+		return nil, requests.Refuse()
 	}
-	paths, err := expand(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if len(paths) > 1 || paths[0] != path {
-		source, err := openMany(path, paths, options)
-		if err != nil || requestfile.Maps(options.Columns) {
-			return nil, cmp.Or(handOver(path, paths, nil, options), err)
-		}
-		return source, err
-	}
-	in, err := openInput(path)
-	if path == "-" {
-		path = "standard input"
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if err := handOver(path, paths, in, options); err != nil {
-		return nil, err
-	}
-	return openOne(in, options)
+	return source, err
 }
 
-func openOne(in *input, options Options) (Source, error) {
-	out := newBuilder(options)
-	out.alone = true
-	format, err := recognise(in)
-	if err == nil {
-		err = format.read(in, out)
+// RequestFiles are files that hold a serving system's requests, and not what tokens read.
+// [tiersim/traces/requests.Read] reads them, once.
+type RequestFiles input.Set
+
+// Refuse closes the files, and returns the error with which [Open] refuses them.
+func (f *RequestFiles) Refuse() error {
+	refusal := &requestfile.Refusal{Name: f.Name}
+	if f.Single != nil {
+		f.Single.Close()
+		refusal.Piped = f.Single.Piped
 	}
-	if err != nil || out.direct == nil {
-		in.close()
-	}
-	if err != nil {
-		out.log.Close()
-		return nil, named(in.name, err)
-	}
-	return out.finish(in.name, format.Name)
+	return refusal
 }
 
-// A fileError names the file at fault.
-type fileError struct {
-	name  string
-	cause error
+// OpenAny is [Open] for a path that may hold either kind of trace, and may be a pipe.
+// Unless it fails, exactly one of source and requests is not nil.
+func OpenAny(path string, options Options) (source Source, requests *RequestFiles, err error) {
+	files, found, err := formats.Open(path, options.internal())
+	if found == nil {
+		return nil, (*RequestFiles)(files), err
+	}
+	return newSource(files.Name, found), nil, nil
 }
 
-func (e *fileError) Error() string { return e.name + ": " + e.cause.Error() }
-func (e *fileError) Unwrap() error { return e.cause }
-
-// named puts a file's name before an error, unless it names one already.
-func named(name string, err error) error {
-	if _, ok := errors.AsType[*fileError](err); ok || err == nil {
-		return err
-	}
-	return &fileError{name, err}
+// A Format is a kind of file that [Open] reads.
+type Format struct {
+	// Name is what [Info] calls it, and Summary describes it in a line.
+	Name, Summary string
 }
 
-// expand lists the files that a path stands for, with part-2 before part-10.
-func expand(path string) ([]string, error) {
-	stat, err := os.Stat(path)
-	if path == "-" || err == nil && !stat.IsDir() {
-		return []string{path}, nil
+// Formats lists the formats that [Open] reads.
+func Formats() []Format {
+	list := make([]Format, len(formats.All))
+	for i, format := range formats.All {
+		list[i] = Format{format.Name, format.Summary}
 	}
-	roots := []string{path}
-	if err != nil {
-		if !strings.ContainsAny(path, "*?[") {
-			return nil, withoutPath(err)
-		}
-		if roots, err = filepath.Glob(path); err != nil {
-			return nil, err
-		}
-	}
-	var paths []string
-	for _, root := range roots {
-		if stat, err := os.Stat(root); err == nil && stat.IsDir() {
-			root += string(filepath.Separator) // Walk it also if it is a link.
-		}
-		err := filepath.WalkDir(root, func(found string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case filepath.Clean(found) != filepath.Clean(path) && (entry.Name()[0] == '.' || entry.Name() == "__MACOSX"):
-				if entry.IsDir() {
-					return fs.SkipDir
-				}
-			case entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink:
-				paths = append(paths, found)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	if len(paths) == 0 {
-		return nil, errors.New("there are no files there: is it the right folder or pattern?")
-	}
-	slices.SortFunc(paths, compareNaturally)
-	return paths, nil
-}
-
-// compareNaturally orders names as people do, with runs of digits by their value.
-func compareNaturally(a, b string) int {
-	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
-	for x, y := a, b; x != "" || y != ""; {
-		i, j := digits(x), digits(y)
-		var order int
-		if i > 0 && j > 0 {
-			m, n := strings.TrimLeft(x[:i], "0"), strings.TrimLeft(y[:j], "0")
-			order = cmp.Or(cmp.Compare(len(m), len(n)), cmp.Compare(m, n))
-		} else {
-			i, j = min(len(x), 1), min(len(y), 1)
-			order = cmp.Compare(x[:i], y[:j])
-		}
-		if order != 0 {
-			return order
-		}
-		x, y = x[i:], y[j:]
-	}
-	return cmp.Compare(a, b)
+	return list
 }

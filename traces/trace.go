@@ -6,7 +6,10 @@
 // docs/formats.md describes the files.
 package traces
 
-import "tiersim/tiers/units"
+import (
+	"tiersim/tiers/units"
+	"tiersim/traces/internal/trace"
+)
 
 // Limits on any trace or model. Larger ones are refused before memory is spent on them.
 const (
@@ -30,7 +33,7 @@ const (
 )
 
 // String returns the name that files use.
-func (k Kind) String() string { return [...]string{"expert", "kv", "tile", "prefix"}[k] }
+func (k Kind) String() string { return trace.Kind(k).String() }
 
 // Phase tells a generated token from a prompt's.
 type Phase uint8
@@ -42,7 +45,7 @@ const (
 )
 
 // String returns the name that files use.
-func (p Phase) String() string { return [...]string{"decode", "prefill"}[p] }
+func (p Phase) String() string { return trace.Phase(p).String() }
 
 // A Row is what one token reads of one kind in one layer. Optional slices are
 // empty where the trace lacks them.

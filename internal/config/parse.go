@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -25,6 +26,12 @@ func ReadFile(path string) (*Node, error) {
 	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
+	}
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; !utf8.Valid(line) {
+			return nil, fmt.Errorf("%s: the line is not valid UTF-8: save the file as UTF-8", Place{Source: path, Line: number})
+		}
 	}
 	return Parse(data, Place{Source: path, Dir: filepath.Dir(path)})
 }

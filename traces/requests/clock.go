@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"tiersim/internal/number"
+	"tiersim/internal/tabular"
 	"tiersim/tiers/units"
 	"tiersim/traces/internal/requestfile"
-	"tiersim/traces/internal/text"
 )
 
 // A clock reads the timestamps of one file: numbers, or dates.
@@ -33,7 +33,7 @@ var unitNames = map[units.Nanoseconds]string{
 }
 
 func newClock(layout *requestfile.Layout, format dialect, given units.Nanoseconds) clock {
-	name := requestfile.Fold(layout.Names[requestfile.Time])
+	name := tabular.Fold(layout.Names[requestfile.Time])
 	var named units.Nanoseconds
 	for suffix, unit := range map[string]units.Nanoseconds{"ms": units.Millisecond, "us": units.Microsecond, "ns": 1} {
 		if strings.HasSuffix(name, suffix) {
@@ -81,7 +81,7 @@ func (c *clock) read(cell []byte) (at units.Nanoseconds, err error) {
 }
 
 func notTime(cell []byte) error {
-	return fmt.Errorf("%q is no time: give a number from 0, or a date with its year first and its seconds, as in 2023-11-16 18:17:03.98", text.Clip(cell))
+	return fmt.Errorf("%q is no time: give a number from 0, or a date with its year first and its seconds, as in 2023-11-16 18:17:03.98", tabular.Clip(cell))
 }
 
 func (c *clock) date(cell []byte) (units.Nanoseconds, error) {
@@ -97,7 +97,7 @@ func (c *clock) date(cell []byte) (units.Nanoseconds, error) {
 }
 
 func (c *clock) number(cell []byte) (units.Nanoseconds, error) {
-	if whole, ok := text.Digits(cell); ok && whole >= 0 && c.unit > 0 && whole < math.MaxInt64/int64(c.unit) {
+	if whole, ok := tabular.Digits(cell); ok && whole >= 0 && c.unit > 0 && whole < math.MaxInt64/int64(c.unit) {
 		return units.Nanoseconds(whole) * c.unit, nil
 	}
 	spelt := string(cell)

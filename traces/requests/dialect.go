@@ -3,6 +3,7 @@ package requests
 import (
 	"fmt"
 
+	"tiersim/internal/tabular"
 	"tiersim/tiers/units"
 	"tiersim/traces/internal/requestfile"
 )
@@ -16,7 +17,7 @@ type dialect struct {
 }
 
 func dialectOf(layout *requestfile.Layout) dialect {
-	input := requestfile.Fold(layout.Names[requestfile.Input])
+	input := tabular.Fold(layout.Names[requestfile.Input])
 	switch {
 	case input == "contexttokens":
 		return dialect{name: "azure"}
@@ -24,7 +25,7 @@ func dialectOf(layout *requestfile.Layout) dialect {
 		return dialect{name: "burstgpt"}
 	case input == "inputlength" && layout.Names[requestfile.Chat] != "":
 		return dialect{name: "bailian", blockTokens: 16}
-	case input == "inputlength" && requestfile.Fold(layout.Names[requestfile.Time]) == "timestamp":
+	case input == "inputlength" && tabular.Fold(layout.Names[requestfile.Time]) == "timestamp":
 		return dialect{name: "mooncake", unit: units.Millisecond, blockTokens: 512}
 	}
 	return dialect{name: "requests"}

@@ -13,10 +13,11 @@ import (
 	"strings"
 
 	"tiersim/internal/suggest"
+	"tiersim/internal/tabular"
 	"tiersim/tiers/units"
+	"tiersim/traces/internal/input"
 	"tiersim/traces/internal/requestfile"
 	"tiersim/traces/internal/spool"
-	"tiersim/traces/internal/text"
 )
 
 const (
@@ -51,7 +52,7 @@ type loader struct {
 	service           uint64
 	empty, unanswered int64
 
-	// These are about the file being read.
+	// These describe the file being read. fresh is set until its first request.
 	layout  *requestfile.Layout
 	dialect dialect
 	clock   clock
@@ -61,22 +62,19 @@ type loader struct {
 	hashes [][]byte
 }
 
-func load(files *requestfile.Handover, options Options) (*Trace, error) {
+func load(files *input.Set, options Options) (*Trace, error) {
+	if err := options.check(); err != nil {
+		return nil, input.Named(files.Name, err)
+	}
 	trace := &Trace{info: Info{Name: files.Name}, filed: new(spool.Log), start: math.MaxInt64}
 	l := &loader{Options: options, trace: trace, digest: sha256.New(), sizes: newBlockSizes(options.BlockTokens)}
 	var skipped []string
 	for _, path := range files.Paths {
-		file, err := files.Open(path)
-		if err != nil {
+		if err := files.With(path, l.read); err != nil {
 			return nil, err
 		}
-		if l.layout = requestfile.Recognise(file.Head, options.Columns); l.layout != nil {
-			err = l.read(file)
-		} else {
+		if l.layout == nil {
 			skipped = append(skipped, filepath.Base(path))
-		}
-		if file.Close(); err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
 	}
 	if len(skipped) == len(files.Paths) {
@@ -98,7 +96,11 @@ func (l *loader) note(format string, args ...any) {
 	}
 }
 
-func (l *loader) read(file *requestfile.File) error {
+// read adds the requests of a file. If the file holds none, it leaves layout nil.
+func (l *loader) read(file *input.File) error {
+	if l.layout = requestfile.Recognise(file.TextHead, l.Columns); l.layout == nil {
+		return nil
+	}
 	for column, name := range requestfile.Names {
 		given, optional := l.Columns[name], column == int(requestfile.Time) || column == int(requestfile.Hashes)
 		if l.layout.Names[column] != "" || optional && given == "none" || column == int(requestfile.Hashes) && given == "" {
@@ -108,7 +110,7 @@ func (l *loader) read(file *requestfile.File) error {
 		if column == int(requestfile.Time) {
 			cure += ", or let all requests arrive at once with --columns timestamp=none"
 		}
-		return fmt.Errorf("no column %s among %q: %s", cmp.Or(given, name), text.Clip(strings.Join(l.layout.All, ", ")), cure)
+		return fmt.Errorf("no column %s among %q: %s", cmp.Or(given, name), tabular.Clip(strings.Join(l.layout.All, ", ")), cure)
 	}
 	info := &l.trace.info
 	if l.dialect, l.fresh = dialectOf(l.layout), true; info.Format != "" && info.Format != l.dialect.name {
@@ -126,7 +128,7 @@ func (l *loader) read(file *requestfile.File) error {
 }
 
 func (l *loader) tokens(row *requestfile.Row, column requestfile.Column) (int, error) {
-	count, err := text.Int(row[column])
+	count, err := tabular.Int(row[column])
 	if err == nil && (count < 0 || count > mostTokens) {
 		err = fmt.Errorf("%d is not between 0 and %d", count, mostTokens)
 	}
@@ -183,18 +185,18 @@ func (l *loader) place(arrival units.Nanoseconds) {
 
 // addBlocks names each block by its hash and its parent's name, since not every trace chains its hashes.
 func (l *loader) addBlocks(cell []byte) (err error) {
-	if l.hashes = l.hashes[:0]; text.Null(cell) {
+	if l.hashes = l.hashes[:0]; tabular.Null(cell) {
 		return nil
 	}
-	if l.hashes, err = text.Values(l.hashes, cell, false); err != nil {
+	if l.hashes, err = tabular.Values(l.hashes, cell, false); err != nil {
 		return fmt.Errorf("%w: give the prompt's blocks as [1, 2, 3]", err)
 	}
 	name := scramble(l.service + 1)
 	for _, spelt := range l.hashes {
-		if string(spelt) == "..." || text.Null(spelt) {
+		if string(spelt) == "..." || tabular.Null(spelt) {
 			return fmt.Errorf("%q stands in the list for hashes that are lost: save the list whole", spelt)
 		}
-		if id, ok := text.Digits(spelt); ok {
+		if id, ok := tabular.Digits(spelt); ok {
 			name += uint64(id)
 		} else {
 			for _, c := range spelt {

@@ -10,6 +10,8 @@ import (
 
 	"tiersim/tiers/units"
 	"tiersim/traces"
+	"tiersim/traces/internal/formats"
+	"tiersim/traces/internal/input"
 	"tiersim/traces/internal/requestfile"
 	"tiersim/traces/internal/spool"
 )
@@ -67,21 +69,30 @@ type Trace struct {
 // [traces.Open]. It reads the whole trace to check and describe it, and keeps
 // all but a small one in a temporary file, which is gone when the Trace is.
 func Open(path string, options Options) (*Trace, error) {
-	_, err := traces.Open(path, traces.Options{Columns: map[string]string{requestfile.Names[0]: "any"}})
-	return Resume(err, options)
+	files, err := formats.Find(path)
+	if err != nil {
+		return nil, err
+	}
+	return load(files, options)
 }
 
-// Resume reads the requests that [traces.Open] refused with an error, even from
-// a pipe. Any other error it returns as it is.
+// Read is [Open] for the files that [traces.OpenAny] found, which may have come from a pipe.
+func Read(files *traces.RequestFiles, options Options) (*Trace, error) {
+	return load((*input.Set)(files), options)
+}
+
+// Resume opens the requests that [traces.Open] refused with an error. Any other error it returns as it is.
+//
+// Deprecated: Use [traces.OpenAny] and [Read], which can also read a pipe.
 func Resume(refusal error, options Options) (*Trace, error) {
-	handover, ok := errors.AsType[*requestfile.Handover](refusal)
+	refused, ok := errors.AsType[*requestfile.Refusal](refusal)
 	if !ok {
 		return nil, refusal
 	}
-	if err := options.check(); err != nil {
-		return nil, fmt.Errorf("%s: %w", handover.Name, err)
+	if refused.Piped {
+		return nil, fmt.Errorf("%s: a pipe cannot be read again: open it with traces.OpenAny", refused.Name)
 	}
-	return load(handover, options)
+	return Open(refused.Name, options)
 }
 
 // Info describes the whole trace.

@@ -53,11 +53,14 @@ func spell(t testing.TB, reader *Reader) string {
 
 // detect opens a path as the simulator does, with no hint that it holds requests.
 func detect(path string, options Options) (*Trace, error) {
-	_, err := traces.Open(path, traces.Options{Columns: options.Columns})
-	if err == nil {
+	source, files, err := traces.OpenAny(path, traces.Options{Columns: options.Columns})
+	if source != nil {
 		return nil, errors.New("read as tokens")
 	}
-	return Resume(err, options)
+	if err != nil {
+		return nil, err
+	}
+	return Read(files, options)
 }
 
 const (
@@ -180,7 +183,7 @@ var badFiles = map[string]string{
 	azureHeader + "01/02/2024 10:00:00,1,2":                                            "its year first",
 	azureHeader + "2024-01-02 10:00:00,1,2\n5,1,2":                                     "line 3: TIMESTAMP: \"5\" mixes dates and numbers",
 	azureHeader + "#N/A,1,2":                                                           `"#N/A" is no time`,
-	azureHeader + "1,4,808,10":                                                         "line 2: it has 4 cells, and the header 3",
+	azureHeader + "1,4,808,10":                                                         "line 2: the row has 4 cells under 3 columns",
 	azureHeader + "1970-01-01 00:00:00,1,2\n2024-01-02 10:00:00,1,2":                   "look for a stray one",
 }
 
@@ -201,6 +204,17 @@ func TestTokensAreNotRequests(t *testing.T) {
 	}
 	if _, err := Open(path, Options{}); err == nil || !strings.Contains(err.Error(), "found no requests") {
 		t.Errorf("got error %v", err)
+	}
+}
+
+func TestResume(t *testing.T) {
+	path := save(t, t.TempDir(), "trace", mooncake)
+	_, refusal := traces.Open(path, traces.Options{})
+	if trace, err := Resume(refusal, Options{}); err != nil || spell(t, trace.InFileOrder()) != mooncakeRead {
+		t.Errorf("a file: got error %v", err)
+	}
+	if _, err := Resume(io.ErrClosedPipe, Options{}); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("another error became %v", err)
 	}
 }
 

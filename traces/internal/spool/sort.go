@@ -2,9 +2,6 @@ package spool
 
 import (
 	"cmp"
-	"container/heap"
-	"errors"
-	"io"
 	"slices"
 )
 
@@ -86,13 +83,18 @@ func sortInRuns(log *Log, runWords int, key func([]int32) Key, visit func([]int3
 	}
 	var heads merge
 	for run, start := range starts {
-		next := &head{cursor: &Cursor{log: &runs, block: start}, run: run, left: lengths[run]}
-		if err := next.advance(key); err != nil {
+		if err := heads.advance(&head{cursor: &Cursor{log: &runs, block: start}, run: run, left: lengths[run]}, key); err != nil {
 			return err
 		}
-		heap.Push(&heads, next)
 	}
-	return heads.drain(key, visit)
+	for len(heads) > 0 {
+		least := heads[len(heads)-1]
+		heads = heads[:len(heads)-1]
+		if err := cmp.Or(visit(least.record), heads.advance(least, key)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A head is the next record of a sorted run.
@@ -103,49 +105,19 @@ type head struct {
 	key       Key
 }
 
-func (h *head) advance(key func([]int32) Key) (err error) {
-	if h.left == 0 {
-		return io.EOF
-	}
-	h.left--
-	if h.record, err = h.cursor.Next(); err == nil {
-		h.key = key(h.record)
-	}
-	return err
-}
-
-// merge is a heap of the runs' heads.
+// A merge holds the heads of the runs, with the least one last. There are too few for a heap to be faster.
 type merge []*head
 
-func (m merge) Len() int      { return len(m) }
-func (m merge) Swap(i, j int) { m[i], m[j] = m[j], m[i] }
-func (m merge) Less(i, j int) bool {
-	if m[i].key == m[j].key {
-		return m[i].run < m[j].run
+// advance reads the next record of a run, if it has one, and puts the head in its place.
+func (m *merge) advance(h *head, key func([]int32) Key) (err error) {
+	if h.left--; h.left < 0 {
+		return nil
 	}
-	return m[i].key.Less(m[j].key)
-}
-func (m *merge) Push(h any) { *m = append(*m, h.(*head)) }
-func (m *merge) Pop() any {
-	last := (*m)[len(*m)-1]
-	*m = (*m)[:len(*m)-1]
-	return last
-}
-
-func (m *merge) drain(key func([]int32) Key, visit func([]int32) error) error {
-	for len(*m) > 0 {
-		least := (*m)[0]
-		if err := visit(least.record); err != nil {
-			return err
-		}
-		switch err := least.advance(key); {
-		case err == nil:
-			heap.Fix(m, 0)
-		case errors.Is(err, io.EOF):
-			heap.Pop(m)
-		default:
-			return err
-		}
+	if h.record, err = h.cursor.Next(); err != nil {
+		return err
 	}
+	h.key = key(h.record)
+	at, _ := slices.BinarySearchFunc(*m, h, func(a, b *head) int { return cmp.Or(b.key.compare(a.key), b.run-a.run) })
+	*m = slices.Insert(*m, at, h)
 	return nil
 }

@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -11,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"tiersim/internal/config"
 	"tiersim/internal/number"
+	"tiersim/internal/tabular"
 	"tiersim/internal/textfile"
 	"tiersim/sim/internal/core/pools"
 )
@@ -47,7 +49,7 @@ func readCounts(path string, b *Binding) (*Profile, error) {
 		err = errOldImatrix
 	default:
 		if text, notText := textfile.Read(path); notText == nil {
-			uses, err = parsePins(string(text), b)
+			uses, err = parsePins(text, b)
 		}
 	}
 	if err != nil {
@@ -62,76 +64,46 @@ func readCounts(path string, b *Binding) (*Profile, error) {
 
 // pinColumns says where a pin list has each value. count is -1 if the order of its lines ranks them.
 type pinColumns struct {
-	separator            string
 	layer, expert, count int
-	width                int
 	// others is set if there are further columns, so that the file may yet be a trace.
 	others bool
 }
 
 var (
-	layerName  = regexp.MustCompile(`^(layer|block)(_?(id|idx|index))?$`)
-	expertName = regexp.MustCompile(`^expert(_?(id|idx|index))?$`)
+	layerName  = regexp.MustCompile(`^(layer|block)(id|idx|index)?$`)
+	expertName = regexp.MustCompile(`^expert(id|idx|index)?$`)
 	tokenName  = regexp.MustCompile(`tok|pos|step|seq|req`)
 	countName  = regexp.MustCompile(`^(counts?|uses|freq|frequency|activations)$`)
 )
 
-// pinHeader reads a line that names a layer, an expert, perhaps a count, and no token.
-func pinHeader(line string) (pinColumns, bool) {
-	for _, separator := range []string{",", ";", "\t", "|", " "} {
-		names, named := cellsOf(line, separator), 0
-		for i, name := range names {
-			name, _, _ = strings.Cut(name, "(")
-			names[i], named = config.Key(name), named+min(len(name), 1)
-		}
-		c := pinColumns{
-			separator: separator, width: len(names), layer: slices.IndexFunc(names, layerName.MatchString),
-			expert: slices.IndexFunc(names, expertName.MatchString), count: slices.IndexFunc(names, countName.MatchString),
-		}
-		c.others = named > 3 || named == 3 && c.count < 0
-		// A sentence may have both words in it.
-		if c.layer >= 0 && c.expert >= 0 && !slices.ContainsFunc(names, tokenName.MatchString) && (separator != " " || !c.others) {
-			return c, true
-		}
+// find reports whether a header names a layer, an expert, perhaps a count, and no token.
+func (c *pinColumns) find(header []string, separator byte) bool {
+	var names []string
+	named := 0
+	for _, name := range header {
+		names, named = append(names, tabular.Simplify(name)), named+min(len(name), 1)
 	}
-	return pinColumns{}, false
-}
-
-// cellsOf splits a line, and leaves out the empty cells at its end.
-func cellsOf(line, separator string) []string {
-	const mostCells = 1 << 10
-	if separator == " " {
-		line = strings.Join(strings.Fields(line), " ")
-	}
-	cells := strings.SplitN(line, separator, mostCells)
-	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(strings.Trim(strings.TrimSpace(cell), `"'`))
-	}
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
-	return cells
+	c.layer, c.expert = slices.IndexFunc(names, layerName.MatchString), slices.IndexFunc(names, expertName.MatchString)
+	c.count = slices.IndexFunc(names, countName.MatchString)
+	c.others = named > 3 || named == 3 && c.count < 0
+	// A sentence may have both words in it.
+	return c.layer >= 0 && c.expert >= 0 && !slices.ContainsFunc(names, tokenName.MatchString) && (separator != ' ' || !c.others)
 }
 
 // parsePins returns nil unless the text has a pin list's header.
-func parsePins(text string, b *Binding) (usage, error) {
-	const linesBeforeHeader, longestHeader = 20, 1 << 10
+func parsePins(text []byte, b *Binding) (usage, error) {
 	var columns pinColumns
-	var uses usage
-	listed := map[pools.Key]int{}
-	at := 0
-	for line := range strings.Lines(text) {
-		at++
-		if own, isHeader := pinHeader(line[:min(len(line), longestHeader)]); isHeader && uses == nil {
-			columns, uses = own, make(usage, len(b.Model.Layers))
-			continue
-		} else if uses == nil && at > linesBeforeHeader {
-			return nil, nil
-		} else if uses == nil || isHeader || strings.Trim(line, "-:|,;\"\t\n ") == "" || strings.HasPrefix(line, "# ") {
+	table := tabular.NewTable(bytes.NewReader(text))
+	if !table.FindHeader(columns.find) {
+		return nil, nil
+	}
+	uses, listed := make(usage, len(b.Model.Layers)), map[pools.Key]int{}
+	for line := range table.Lines() {
+		cells := table.Row(line)
+		if cells == nil {
 			continue
 		}
-		// A line's weight falls with its number, unless it has a count.
-		pin, weight, err := columns.read(cellsOf(line, columns.separator), float64(len(text)-at), b)
+		pin, weight, err := columns.read(table, cells, b)
 		if columns.others && (listed[pin] > 0 || err != nil && len(listed) == 0) {
 			return nil, nil
 		}
@@ -139,28 +111,32 @@ func parsePins(text string, b *Binding) (usage, error) {
 			err = fmt.Errorf("expert %d of layer %d is also on line %d: keep one; a trace needs a token column", pin.ID, pin.Layer, listed[pin])
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", at, err)
+			return nil, fmt.Errorf("line %d: %w", table.Line, err)
 		}
-		listed[pin] = at
+		if listed[pin] = table.Line; columns.count < 0 {
+			// Without counts, a line's weight falls with its number.
+			weight = float64(len(text) - table.Line)
+		}
 		uses.add(int(pin.Layer), pin.ID, weight, b.Model.Experts)
 	}
-	if uses != nil && len(listed) == 0 {
+	if err := table.Err(); err != nil {
+		return nil, fmt.Errorf("line %d: %w", table.Line, err)
+	}
+	if len(listed) == 0 {
 		return nil, errors.New("the pin list is empty: give a layer and an expert on each line")
 	}
 	return uses, nil
 }
 
-func (c pinColumns) read(cells []string, weight float64, b *Binding) (pools.Key, float64, error) {
-	if len(cells) > c.width || len(cells) <= max(c.layer, c.expert, c.count) {
-		return pools.Key{}, 0, fmt.Errorf("it fills %d of the header's %d columns: correct or remove it", len(cells), c.width)
+func (c *pinColumns) read(table *tabular.Table, cells [][]byte, b *Binding) (pin pools.Key, weight float64, err error) {
+	if cells, err = table.Fit(cells); err != nil {
+		return pin, 0, err
 	}
-	layer, err := number.Int(cells[c.layer])
-	var expert int64
-	if err == nil {
-		expert, err = number.Int(cells[c.expert])
-	}
-	if err == nil && c.count >= 0 {
-		weight, err = number.Float(cells[c.count])
+	cell := func(column int) string { return strings.Trim(string(cells[column]), "'") }
+	layer, badLayer := number.Int(cell(c.layer))
+	expert, badExpert := number.Int(cell(c.expert))
+	if err = cmp.Or(badLayer, badExpert); err == nil && c.count >= 0 {
+		weight, err = number.Float(cell(c.count))
 	}
 	switch m := b.Model; {
 	case err != nil:

@@ -2,6 +2,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,21 +61,29 @@ type Trace struct {
 	holding
 }
 
-// Open returns the source that a path names: a file, a folder, a glob, "-", data:NAME or builtin:NAME.
+// Open returns the trace of tokens that a path names: a file, a folder, a glob, "-", data:NAME or builtin:NAME.
 func (s *TraceCache) Open(ctx context.Context, path string, options traces.Options) (traces.Source, error) {
+	source, files, err := s.OpenAny(ctx, path, options)
+	if files != nil {
+		return nil, files.Refuse()
+	}
+	return source, err
+}
+
+// OpenAny is Open for a path that may hold requests instead.
+func (s *TraceCache) OpenAny(ctx context.Context, path string, options traces.Options) (_ traces.Source, _ *traces.RequestFiles, err error) {
 	if name, ok := strings.CutPrefix(path, settings.BuiltinPrefix); ok {
 		if source := s.Builtin[name]; source != nil {
-			return source, nil
+			return source, nil, nil
 		}
-		return nil, suggest.Unknown("built-in trace", name, slices.Sorted(maps.Keys(s.Builtin)))
+		return nil, nil, suggest.Unknown("built-in trace", name, slices.Sorted(maps.Keys(s.Builtin)))
 	}
 	if name, ok := strings.CutPrefix(path, settings.DataPrefix); ok {
-		var err error
 		if path, err = datasets.Resolve(ctx, name, s.Log); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return traces.Open(path, options)
+	return traces.OpenAny(path, options)
 }
 
 // ShapeOf returns what a trace reader may know of a model, which may be nil.
@@ -97,21 +106,24 @@ func (s *TraceCache) Recorded(ctx context.Context, name *config.Node, run *setti
 	}
 	asRequests := requests.Options{Columns: run.Columns, BlockTokens: run.Requests.BlockTokens, TimeUnit: run.Requests.TimeUnit}
 	key, requestsKey := fmt.Sprintf("%q %v", path, options), fmt.Sprintf("%q requests %v", path, asRequests)
-	if trace := s.open[requestsKey]; trace != nil {
+	if trace := cmp.Or(s.open[requestsKey], s.open[key]); trace != nil {
 		return trace, nil
 	}
-	if path == "-" && s.open[key] == nil && s.open[path] != nil {
+	if path == "-" && s.open[path] != nil {
 		return nil, errors.New("standard input can be read only one way: save the trace to a file")
 	}
-	trace, err := s.remember(key, false, func() (traces.Source, error) { return s.Open(ctx, path, options) })
-	if err != nil {
-		trace = &Trace{}
-		if trace.Requests, err = requests.Resume(err, asRequests); err != nil {
-			return nil, err
-		}
-		s.keep(requestsKey, trace)
+	source, files, err := s.OpenAny(ctx, path, options)
+	trace := &Trace{}
+	if files != nil {
+		key = requestsKey
+		trace.Requests, err = requests.Read(files, asRequests)
+	} else if err == nil {
+		trace, err = s.remember(key, false, func() (traces.Source, error) { return source, nil })
 	}
-	if path == "-" {
+	if err != nil {
+		return nil, err
+	}
+	if s.keep(key, trace); path == "-" {
 		s.keep(path, trace)
 	}
 	return trace, nil

@@ -2,7 +2,7 @@ package measured
 
 import (
 	"bytes"
-	"encoding/csv"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"tiersim/internal/config"
+	"tiersim/internal/tabular"
 )
 
 // A record is a row of a table, or a JSON object, with its cells by the canonical names of their columns.
@@ -58,14 +59,14 @@ func columnName(heading string) string {
 }
 
 var (
-	lineEnds     = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\u200b", "", "\ufeff", "", "\x1a", "")
+	invisibles   = strings.NewReplacer("\u00a0", " ", "\u200b", "", "\ufeff", "", "\x1a", "")
 	colours      = regexp.MustCompile(`\x1b\[[\d;]*m`)
 	startsAsJSON = regexp.MustCompile(`(?m)^[\s\[]*\{\s*"`)
 )
 
 // recordsOf reads JSON or tables, among whatever else the terminal showed.
 func recordsOf(data []byte, from config.Place) ([]record, error) {
-	text, read := colours.ReplaceAllString(lineEnds.Replace(string(data)), ""), tableRecords
+	text, read := colours.ReplaceAllString(invisibles.Replace(string(data)), ""), tableRecords
 	if startsAsJSON.MatchString(text) {
 		read = jsonRecords
 	}
@@ -135,117 +136,66 @@ func objectRecords(object map[string]any, at config.Place) ([]record, error) {
 	return records, nil
 }
 
-// A table is the heading that the next rows stand under.
-type table struct {
-	columns   []string
-	separator rune
-}
-
 // tableRecords reads CSV and Markdown. A file may hold several tables.
-func tableRecords(text string, from config.Place) ([]record, error) {
-	var records []record
-	var current *table
-	lines := strings.Split(text, "\n")
-	for at := 0; at < len(lines); at++ {
-		from.Line = at + 1
-		line := strings.Trim(lines[at], " ")
-		// A quoted cell may hold line breaks.
-		for end := at + 1; current != nil && current.endsInQuotes(line) && end < min(len(lines), from.Line+mostLinesInRow); end++ {
-			line, at = line+" "+lines[end], end
-		}
-		next, err := tableUnder(line)
+func tableRecords(text string, from config.Place) (records []record, err error) {
+	table := tabular.NewTable(strings.NewReader(text))
+	var columns []string
+	for line := range table.Lines() {
+		from.Line = table.Line
+		// Markdown may have a bar at each end of a row, or not.
+		line = bytes.Trim(line, " ")
+		inner := bytes.TrimSuffix(bytes.TrimPrefix(line, []byte("|")), []byte("|"))
 		switch {
-		case err != nil:
-			return nil, fmt.Errorf("%s: %w", from, err)
-		case next != nil:
-			current = next
-		case current != nil:
-			cells, err := current.row(line)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", from, err)
-			}
-			if cells != nil {
-				records = append(records, record{from, cells})
+		case len(inner) == 0, bytes.HasPrefix(line, []byte("# ")):
+		case table.TryHeader(inner, isHeader):
+			columns, err = columnsOf(table.Header)
+		case columns == nil, line[0] == '#', bytes.HasPrefix(line, []byte(`"#`)), table.Separator == '|' && !bytes.ContainsRune(line, '|'):
+		default:
+			mayBeLog := slices.Contains(columns, "backends") && line[0] != '"' && line[0] != '|'
+			// llama.cpp logs around its table, in lines that may have a few commas.
+			if cells := table.Row(inner); cells != nil && (!mayBeLog || len(cells) >= len(columns)/2) {
+				records = append(records, record{from, map[string]string{}})
+				err = records[len(records)-1].fill(table, columns, cells)
 			}
 		}
+		if err != nil {
+			break
+		}
+	}
+	if from.Line = table.Line; cmp.Or(err, table.Err()) != nil {
+		return nil, fmt.Errorf("%s: %w", from, cmp.Or(err, table.Err()))
 	}
 	return records, nil
 }
 
-const mostLinesInRow = 20
+var isNumber = regexp.MustCompile(`^[\d.,]+$`)
 
-func (t *table) endsInQuotes(line string) bool {
-	opens := strings.HasPrefix(line, `"`) || strings.Contains(line, string(t.separator)+`"`)
-	return t.separator != '|' && opens && strings.Count(line, `"`)%2 == 1
+// isHeader looks for a column of speeds. A row may have a unit in a cell too, but then it has a number in another.
+func isHeader(headings []string, separator byte) bool {
+	isSpeed := func(heading string) bool { return columnName(heading) == speedColumn }
+	return separator != ' ' && slices.ContainsFunc(headings, isSpeed) && !slices.ContainsFunc(headings, isNumber.MatchString)
 }
 
-// tableUnder returns nil unless a line is a heading, which has a column of speeds.
-func tableUnder(line string) (*table, error) {
-	if strings.HasPrefix(line, "# ") {
-		return nil, nil
+func columnsOf(headings []string) (columns []string, err error) {
+	for _, heading := range headings {
+		name := columnName(heading)
+		if first := slices.Index(columns, name); first >= 0 && name != "" {
+			return nil, fmt.Errorf("the columns %q and %q are both %s: remove or rename one", headings[first], heading, name)
+		}
+		columns = append(columns, name)
 	}
-	for _, separator := range "|,;\t" {
-		t := &table{separator: separator}
-		headings := t.split(line)
-		for _, heading := range headings {
-			t.columns = append(t.columns, columnName(heading))
-		}
-		// A row may have a unit in a cell, but then it has a number in another.
-		if !slices.Contains(t.columns, speedColumn) || slices.ContainsFunc(headings, isNumber.MatchString) {
-			continue
-		}
-		for i, name := range t.columns {
-			if first := slices.Index(t.columns, name); first < i && name != "" {
-				return nil, fmt.Errorf("the columns %q and %q are both %s: remove or rename one", headings[first], headings[i], name)
-			}
-		}
-		return t, nil
-	}
-	return nil, nil
+	return columns, nil
 }
 
-var (
-	isNumber = regexp.MustCompile(`^[\d.,]+$`)
-	isRule   = regexp.MustCompile(`^[-:=+|,;"\s]*$`)
-)
-
-func (t *table) split(line string) (cells []string) {
-	if t.separator == '|' {
-		cells = strings.Split(strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(line), "|"), "|"), "|")
-	} else {
-		reader := csv.NewReader(bytes.NewBufferString(line))
-		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = t.separator, true, t.separator != '\t'
-		cells, _ = reader.Read() // With lazy quotes, only an empty line fails.
+// fill takes the cells of a table's row, without Markdown's marks of emphasis.
+func (r *record) fill(table *tabular.Table, columns []string, cells [][]byte) error {
+	if len(cells) > 1 && len(cells) < len(columns) && slices.ContainsFunc(columns[len(cells):], isRead) {
+		return errors.New("the row has fewer cells than the table has columns: complete it, or remove it")
 	}
+	cells, err := table.Fit(cells)
 	for i, cell := range cells {
-		cells[i] = strings.Trim(cell, " \t\"'`*")
+		r.cells[columns[i]] = strings.Trim(string(cell), " \t\"'`*")
 	}
-	return cells
-}
-
-// row returns nil for a line that is no row: a rule, a comment, or what llama.cpp logs around its table.
-func (t *table) row(line string) (map[string]string, error) {
-	cells := t.split(line)
-	isLog := len(cells) < len(t.columns)/2 && slices.Contains(t.columns, "backends") && !strings.ContainsAny(line[:min(1, len(line))], `"|`)
-	isComment := strings.HasPrefix(line, "#") || strings.HasPrefix(line, `"#`)
-	if isRule.MatchString(line) || isComment || isLog || t.separator == '|' && !strings.Contains(line, "|") {
-		return nil, nil
-	}
-	for len(cells) > len(t.columns) && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
-	if len(cells) > len(t.columns) {
-		return nil, fmt.Errorf("the row has %d cells under %d columns: put a cell that holds %q in quotes", len(cells), len(t.columns), t.separator)
-	}
-	if len(cells) > 1 && len(cells) < len(t.columns) && slices.ContainsFunc(t.columns[len(cells):], isRead) {
-		return nil, errors.New("the row has fewer cells than the table has columns: complete it, or remove it")
-	}
-	row := map[string]string{}
-	for i, name := range t.columns {
-		if row[name] = ""; i < len(cells) {
-			row[name] = cells[i]
-		}
-	}
-	delete(row, "")
-	return row, nil
+	delete(r.cells, "")
+	return err
 }

@@ -10,7 +10,6 @@ import (
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
 	"tiersim/traces"
-	"tiersim/traces/requests"
 )
 
 // mostIDs bounds the part of a recorded trace that is replayed, and with it the time and the memory of an answer.
@@ -33,13 +32,13 @@ func (q *question) openRecording(ctx context.Context, log io.Writer) error {
 		path = settings.Path(keys.Trace)
 	}
 	cache := workload.TraceCache{Builtin: q.registry.Traces, Log: log}
-	source, err := cache.Open(ctx, path, traces.Options{
+	source, requests, err := cache.OpenAny(ctx, path, traces.Options{
 		Columns: keys.Columns, Axes: keys.Axes, SequenceTokens: keys.SequenceTokens, Model: workload.ShapeOf(q.model),
 	})
+	if requests != nil {
+		return fmt.Errorf("%s is a trace of requests, and plan advises on decoding one sequence: sweep its pools with \"tiersim run\"", path)
+	}
 	if err != nil {
-		if _, other := requests.Resume(err, requests.Options{}); other == nil {
-			return fmt.Errorf("%s is a trace of requests, and plan advises on decoding one sequence: sweep its pools with \"tiersim run\"", path)
-		}
 		return err
 	}
 	r := &recording{whole: source.Info()}

@@ -1,0 +1,111 @@
+package input
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Set is the files that one path stands for.
+type Set struct {
+	// Name stands for the set in messages.
+	Name  string
+	Paths []string
+	// Single is the open file of a path that names just one. It is nil for a folder or a glob.
+	Single *File
+	screen func(*File) error
+}
+
+// Find returns the files of a file's name, "-", a folder or a glob. screen sees the start of a pipe, and may refuse it.
+func Find(path string, screen func(*File) error) (_ *Set, err error) {
+	s := &Set{Name: path, screen: screen}
+	if path == "-" {
+		s.Name = "standard input"
+	}
+	if s.Paths, err = expand(path); err == nil && len(s.Paths) == 1 && s.Paths[0] == path {
+		s.Single, err = open(path, screen)
+	}
+	return s, Named(s.Name, err)
+}
+
+// With opens one of the set's paths for read, closes it, and names it in any error.
+func (s *Set) With(path string, read func(*File) error) (err error) {
+	in := s.Single
+	if in == nil {
+		if in, err = open(path, s.screen); err != nil {
+			return Named(path, err)
+		}
+	}
+	err = read(in)
+	in.Close()
+	return Named(in.Name, err)
+}
+
+// expand lists the files that a path stands for, with part-2 before part-10.
+func expand(path string) ([]string, error) {
+	stat, err := os.Stat(path)
+	if path == "-" || err == nil && !stat.IsDir() {
+		return []string{path}, nil
+	}
+	roots := []string{path}
+	if err != nil {
+		if !strings.ContainsAny(path, "*?[") {
+			return nil, WithoutPath(err)
+		}
+		if roots, err = filepath.Glob(path); err != nil {
+			return nil, err
+		}
+	}
+	var paths []string
+	for _, root := range roots {
+		if stat, err := os.Stat(root); err == nil && stat.IsDir() {
+			root += string(filepath.Separator) // Walk it also if it is a link.
+		}
+		err := filepath.WalkDir(root, func(found string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil:
+				return err
+			case filepath.Clean(found) != filepath.Clean(path) && (entry.Name()[0] == '.' || entry.Name() == "__MACOSX"):
+				if entry.IsDir() {
+					return fs.SkipDir
+				}
+			case entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink:
+				paths = append(paths, found)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(paths) == 0 {
+		return nil, errors.New("there are no files there: is it the right folder or pattern?")
+	}
+	slices.SortFunc(paths, CompareNaturally)
+	return paths, nil
+}
+
+// CompareNaturally orders names as people do, with runs of digits by their value.
+func CompareNaturally(a, b string) int {
+	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
+	for x, y := a, b; x != "" || y != ""; {
+		i, j := digits(x), digits(y)
+		var order int
+		if i > 0 && j > 0 {
+			m, n := strings.TrimLeft(x[:i], "0"), strings.TrimLeft(y[:j], "0")
+			order = cmp.Or(cmp.Compare(len(m), len(n)), cmp.Compare(m, n))
+		} else {
+			i, j = min(len(x), 1), min(len(y), 1)
+			order = cmp.Compare(x[:i], y[:j])
+		}
+		if order != 0 {
+			return order
+		}
+		x, y = x[i:], y[j:]
+	}
+	return cmp.Compare(a, b)
+}

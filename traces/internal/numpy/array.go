@@ -1,0 +1,145 @@
+// Package numpy reads arrays of ids, from .npy and .npz files or from raw bytes.
+package numpy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"tiersim/internal/walk"
+	"tiersim/traces/internal/trace"
+)
+
+// An Array is a block of ids with three dimensions, as NumPy stores one.
+type Array struct {
+	Data io.ReaderAt
+	// Width is the bytes of an id.
+	Width             int
+	Signed, bigEndian bool
+	fortran           bool
+	Model             [3]int64
+
+	// Size and stride are by axis, once arrange has said which is which. Strides count ids.
+	Size, stride [3]int64
+	// layers lists the layers that are read.
+	layers []int
+	// Prompt is the number of prefill tokens, and cut the length of a sequence, or 0 for no limit.
+	Prompt, cut int64
+}
+
+// Arrange gives the dimensions their meaning.
+func (a *Array) Arrange(order trace.AxisOrder) error {
+	step := int64(1)
+	for i := range a.Model {
+		dimension := len(a.Model) - 1 - i
+		if a.fortran {
+			dimension = i
+		}
+		a.Size[order[dimension]], a.stride[order[dimension]] = a.Model[dimension], step
+		step *= a.Model[dimension]
+	}
+	const largestToken = 4 << 20
+	switch layers, k := a.Size[trace.LayerAxis], a.Size[trace.RankAxis]; {
+	case step == 0:
+		return trace.ErrEmpty
+	case layers > trace.MaxLayers || k > trace.MaxExperts || layers*k > largestToken:
+		return fmt.Errorf("read as %v, the shape %v has %d layers of %d ids, over the limit of %d layers or %d ids a token: give the right order with --axes",
+			order, a.Model, layers, k, trace.MaxLayers, largestToken)
+	case a.Size[trace.TokenAxis] > trace.MaxPosition:
+		return fmt.Errorf("%d tokens are over the limit of %d: split the array", a.Size[trace.TokenAxis], trace.MaxPosition)
+	}
+	a.layers = make([]int, a.Size[trace.LayerAxis])
+	for i := range a.layers {
+		a.layers[i] = i
+	}
+	return nil
+}
+
+// settleAxes returns the order that the user gave, or else the usual one, unless only the other fits what is known.
+func (a *Array) settleAxes(usual trace.AxisOrder, out *trace.Builder) (trace.AxisOrder, error) {
+	if out.Options.Axes != "" {
+		return trace.ParseAxes(out.Options.Axes)
+	}
+	other := trace.AxisOrder{usual[1], usual[0], usual[2]}
+	layers := func(order trace.AxisOrder) int64 { return a.Model[slices.Index(order[:], trace.LayerAxis)] }
+	model := out.Options.Model
+	for _, known := range []int{out.Header.Layers, model.Layers, len(model.ExpertLayers)} {
+		for _, order := range []trace.AxisOrder{usual, other} {
+			if layers(order) == int64(known) {
+				return order, nil
+			}
+		}
+	}
+	// No model is this deep, so it would be a wrong number that looks right.
+	const implausible = 256
+	if layers(usual) > implausible && layers(other) < layers(usual) {
+		return usual, fmt.Errorf("the shape %v is ambiguous: as %v it has %d layers; add --axes %v or --axes %v, or give --model",
+			a.Model, usual, layers(usual), other, usual)
+	}
+	return usual, nil
+}
+
+// AddTo checks the array and adds its tokens, as new sequences.
+func (a *Array) AddTo(out *trace.Builder) error {
+	if err := a.skipDenseLayers(out); err != nil {
+		return err
+	}
+	if a.cut > 0 && a.Size[trace.TokenAxis] > a.cut {
+		out.NoteCut()
+	}
+	out.EndSequences()
+	return walk.Each(func() (trace.Reader, error) { return &arrayReader{Array: a, check: &out.Check}, nil }, out.Add)
+}
+
+// skipDenseLayers leaves out the layers that an engine filled with 0 or -1 because they have no experts.
+func (a *Array) skipDenseLayers(out *trace.Builder) error {
+	blank := slices.Clone(a.layers)
+	// With one id a row, a layer may really choose expert 0 for a while.
+	if a.Size[trace.RankAxis] == 1 && a.Size[trace.TokenAxis] < 32 && out.Options.Model.Layers == 0 {
+		return nil
+	}
+	if model := out.Options.Model; int64(model.Layers) == a.Size[trace.LayerAxis] {
+		blank = slices.DeleteFunc(blank, func(layer int) bool { return slices.Contains(model.ExpertLayers, layer) })
+	}
+	reader := arrayReader{Array: a}
+	for ; len(blank) > 0 && reader.next < a.Size[trace.TokenAxis]; reader.next += reader.count {
+		if err := reader.load(); err != nil {
+			return err
+		}
+		blank = slices.DeleteFunc(blank, func(layer int) bool {
+			for token := range reader.count {
+				if ids := reader.row(token, layer); ids[0] > 0 || ids[0] < -1 || slices.Min(ids) != slices.Max(ids) {
+					return true
+				}
+			}
+			return false
+		})
+	}
+	if len(blank) == len(a.layers) {
+		return errors.New("every id is 0 or -1: the capture is broken; record it again")
+	}
+	if len(blank) > 0 {
+		out.Note("skipped as dense, being blank throughout: layer %s", listRanges(blank))
+		a.layers = slices.DeleteFunc(a.layers, func(layer int) bool { return slices.Contains(blank, layer) })
+	}
+	return nil
+}
+
+// listRanges spells rising numbers like "0-2, 5".
+func listRanges(numbers []int) string {
+	var parts []string
+	for i := 0; i < len(numbers); i++ {
+		first := i
+		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+			i++
+		}
+		if part := fmt.Sprint(numbers[first]); i == first {
+			parts = append(parts, part)
+		} else {
+			parts = append(parts, fmt.Sprintf("%s-%d", part, numbers[i]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,199 @@
+package numpy
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"codeberg.org/sbinet/npyio/npy"
+
+	"tiersim/internal/tabular"
+	"tiersim/traces/internal/input"
+	"tiersim/traces/internal/spool"
+	"tiersim/traces/internal/trace"
+)
+
+// MatchNPY reports whether a file is a NumPy array.
+func MatchNPY(in *input.File) bool { return bytes.HasPrefix(in.Head, npy.Magic[:]) }
+
+// ReadNPY adds the tokens of a NumPy array.
+func ReadNPY(in *input.File, out *trace.Builder) error {
+	var ids *Array
+	content, err := in.Stream()
+	if err == nil && in.Compression == "" {
+		ids, err = ArrayIn(in.Stored)
+	} else if err == nil {
+		ids, err = unpackArray(content, in.Stored.Size())
+	}
+	if err != nil {
+		return err
+	}
+	return addBareArray(ids, trace.TokenMajor, "NumPy array", out)
+}
+
+// addBareArray adds an array that has neither positions nor names for its axes.
+func addBareArray(ids *Array, usual trace.AxisOrder, what string, out *trace.Builder) error {
+	order, err := ids.settleAxes(usual, out)
+	if err == nil {
+		err = ids.Arrange(order)
+	}
+	if err != nil {
+		return err
+	}
+	out.Note("%s, read as %v: %d layers, top %d", what, order, ids.Size[trace.LayerAxis], ids.Size[trace.RankAxis])
+	ids.cut = int64(out.Options.SequenceLength())
+	if out.Alone {
+		out.Direct = func() (trace.Reader, error) { return &arrayReader{Array: ids, check: out.Check.WithSameLimit()}, nil }
+	}
+	if err := ids.AddTo(out); err != nil {
+		return err
+	}
+	// With the axes swapped, the same ids would make a few tokens of a very deep model.
+	if tokens, layers := ids.Size[trace.TokenAxis], ids.Size[trace.LayerAxis]; out.Options.Axes == "" && layers > tokens {
+		out.Note("that is only %d tokens: if the axes are in another order, give it with --axes", tokens)
+	}
+	return nil
+}
+
+// readNPYHeader reads up to an array's data, and returns how many bytes that took.
+func readNPYHeader(content io.Reader) (header npy.Header, size int64, err error) {
+	// The library believes the length that a header gives for itself, and panics on some malformed ones.
+	const longest = 1 << 16
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = input.Damaged(".npy header's", cause)
+		}
+	}()
+	start := make([]byte, 12)
+	if _, err := io.ReadFull(content, start); err != nil || !bytes.HasPrefix(start, npy.Magic[:]) {
+		return header, 0, errors.New("it does not start as a .npy array does: save it with numpy.save")
+	}
+	size = 10 + int64(binary.LittleEndian.Uint16(start[8:]))
+	if start[6] >= 2 {
+		// Version 3 differs only in the encoding of field names.
+		size, start[6] = 12+int64(binary.LittleEndian.Uint32(start[8:])), 2
+	}
+	if size > longest || size < 12 {
+		return header, 0, input.Damaged(".npy header's", fmt.Sprintf("it claims %d bytes", size))
+	}
+	whole := append(start, make([]byte, size-12)...)
+	if _, err := io.ReadFull(content, whole[12:]); err != nil {
+		return header, 0, input.Damaged(".npy header's", err)
+	}
+	reader, err := npy.NewReader(bytes.NewReader(whole))
+	if err != nil {
+		return header, 0, input.Damaged(".npy header's", tabular.Clip(err.Error()))
+	}
+	reader.Header.Descr.Type = strings.Trim(reader.Header.Descr.Type, "'")
+	return reader.Header, size, nil
+}
+
+var integerType = regexp.MustCompile(`^([<>|=]?)([iu])([1248])$`)
+
+// describeArray reads a header. It returns the array without its data, and where the data starts and how long it should be.
+func describeArray(content io.Reader) (ids *Array, start, size int64, err error) {
+	header, start, err := readNPYHeader(content)
+	if err != nil {
+		return nil, 0, 0, err
+	}
+	kind := integerType.FindStringSubmatch(header.Descr.Type)
+	if kind == nil {
+		return nil, 0, 0, fmt.Errorf("the array's type is %q, but ids are integers: save the chosen experts, with astype(\"int16\")", tabular.Clip(header.Descr.Type))
+	}
+	shape := slices.Clone(header.Descr.Shape)
+	// A batch of one is no axis.
+	for len(shape) > 3 && slices.Contains(shape, 1) {
+		one := slices.Index(shape, 1)
+		shape = slices.Delete(shape, one, one+1)
+	}
+	if len(shape) != 3 {
+		return nil, 0, 0, fmt.Errorf("the array's shape is %v, but a trace has three axes, [token, layer, k]: reshape it, with 1 for an axis that it lacks", header.Descr.Shape)
+	}
+	ids = &Array{bigEndian: kind[1] == ">", Signed: kind[2] == "i", fortran: header.Descr.Fortran}
+	ids.Width, _ = strconv.Atoi(kind[3])
+	size = int64(ids.Width)
+	for i, length := range shape {
+		if length < 0 || length > 0 && size > math.MaxInt64/2/int64(length) {
+			return nil, 0, 0, input.Damaged(".npy header's", fmt.Sprintf("no array has the shape %v", shape))
+		}
+		ids.Model[i] = int64(length)
+		size *= int64(length)
+	}
+	return ids, start, size, nil
+}
+
+func (a *Array) wrongSize(promised, found int64) error {
+	if found > promised {
+		return errors.New("more data follows the array: save one array to a file, and give their folder")
+	}
+	return fmt.Errorf("the header promises %d bytes for the shape %v, but only %d follow: the file is cut short; copy or record it again",
+		promised, a.Model, found)
+}
+
+// ArrayIn returns the array of a .npy file, to be read in place.
+func ArrayIn(file *io.SectionReader) (*Array, error) {
+	ids, start, size, err := describeArray(io.NewSectionReader(file, 0, file.Size()))
+	if err != nil {
+		return nil, err
+	}
+	if found := file.Size() - start; found != size {
+		return nil, ids.wrongSize(size, found)
+	}
+	ids.Data = io.NewSectionReader(file, start, size)
+	return ids, nil
+}
+
+// unpackArray copies a .npy file out of a stream that unpacks the given number of bytes.
+func unpackArray(content io.Reader, packed int64) (*Array, error) {
+	ids, _, size, err := describeArray(content)
+	if err != nil {
+		return nil, err
+	}
+	if size > input.MostUnpacked(packed) {
+		return nil, fmt.Errorf("the header promises %d bytes for the shape %v, from only %d compressed ones: if it is a real trace, unpack it first",
+			size, ids.Model, packed)
+	}
+	data := new(spool.File)
+	found, err := io.Copy(data, io.LimitReader(content, size+1))
+	if err == nil && found != size {
+		err = ids.wrongSize(size, found)
+	}
+	if err != nil {
+		data.Close()
+		return nil, err
+	}
+	ids.Data = data
+	return ids, nil
+}
+
+// readNPYString reads an array that is one string, as numpy.array(json.dumps(...)) makes. It returns "" for any other.
+func readNPYString(content io.Reader) (string, error) {
+	header, _, err := readNPYHeader(content)
+	if err != nil {
+		return "", err
+	}
+	data, err := io.ReadAll(io.LimitReader(content, 4<<20))
+	if err != nil {
+		return "", err
+	}
+	var decoded strings.Builder
+	switch kind := header.Descr.Type; {
+	case strings.HasPrefix(kind, "|S"):
+		decoded.Write(data)
+	case strings.HasPrefix(kind, "<U"), strings.HasPrefix(kind, ">U"):
+		for ; len(data) >= 4; data = data[4:] {
+			if kind[0] == '>' {
+				slices.Reverse(data[:4])
+			}
+			decoded.WriteRune(rune(binary.LittleEndian.Uint32(data)))
+		}
+	}
+	return strings.TrimRight(decoded.String(), "\x00"), nil
+}

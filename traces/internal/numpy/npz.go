@@ -1,0 +1,102 @@
+package numpy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"tiersim/internal/tabular"
+	"tiersim/traces/internal/input"
+	"tiersim/traces/internal/table"
+	"tiersim/traces/internal/trace"
+
+	"github.com/klauspost/compress/zip"
+)
+
+// MatchNPZ reports whether a file is a zip archive, as a NumPy archive is.
+func MatchNPZ(in *input.File) bool { return bytes.HasPrefix(in.Head, []byte("PK\x03\x04")) }
+
+// ReadNPZ adds the tokens of the array of ids in a NumPy archive.
+func ReadNPZ(in *input.File, out *trace.Builder) error {
+	file, err := in.Whole()
+	if err != nil {
+		return err
+	}
+	archive, err := zip.NewReader(file, file.Size())
+	if err != nil {
+		return input.Damaged("zip", err)
+	}
+	var names []string
+	members := map[string]*zip.File{}
+	for _, member := range archive.File {
+		if name, ok := strings.CutSuffix(path.Base(member.Name), ".npy"); ok {
+			names, members[name] = append(names, name), member
+		}
+	}
+	if len(names) == 0 {
+		return input.NotTrace(errors.New("it is a zip archive or a workbook, with no .npy array in it: unpack it, or save the sheet as CSV"))
+	}
+	if meta := members["meta"]; meta != nil {
+		if err := readNPZMeta(meta, out); err != nil {
+			return fmt.Errorf("meta.npy: %w", err)
+		}
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "meta" })
+	}
+	name, err := chooseArray(names, out.Options.Columns)
+	if err != nil {
+		return err
+	}
+	content, err := members[name].Open()
+	if err != nil {
+		return input.Damaged("zip", err)
+	}
+	defer func() { _ = content.Close() }()
+	ids, err := unpackArray(input.Decoded{Reader: content, Encoding: "zip"}, min(file.Size(), int64(members[name].CompressedSize64)))
+	if err != nil {
+		return fmt.Errorf("%s.npy: %w", name, err)
+	}
+	usual := trace.TokenMajor
+	if name == "experts" && (members["meta"] != nil || ids.Model[0] <= ids.Model[1]) {
+		usual = trace.LayerMajor
+	}
+	return addBareArray(ids, usual, fmt.Sprintf("NumPy archive, array %q", name), out)
+}
+
+func readNPZMeta(member *zip.File, out *trace.Builder) error {
+	content, err := member.Open()
+	if err != nil {
+		return input.Damaged("zip", err)
+	}
+	defer func() { _ = content.Close() }()
+	meta, err := readNPYString(input.Decoded{Reader: content, Encoding: "zip"})
+	if err != nil {
+		return err
+	}
+	if !strings.HasPrefix(strings.TrimSpace(meta), "{") {
+		out.Note("meta.npy is not a JSON string, and is ignored")
+		return nil
+	}
+	var declared trace.Header
+	if err := declared.ReadJSON(meta); err != nil {
+		return err
+	}
+	return out.Declare(declared)
+}
+
+// chooseArray returns the name of the array that holds the ids.
+func chooseArray(names []string, byHand map[string]string) (string, error) {
+	columns, err := table.MapColumns(names, byHand)
+	if err != nil {
+		return "", err
+	}
+	if found := columns.Indexes[table.IDsField]; len(found) == 1 {
+		return names[found[0]], nil
+	}
+	if len(names) == 1 {
+		return names[0], nil
+	}
+	return "", fmt.Errorf("cannot tell which array holds the ids, of %s: name it with --columns ids=NAME", tabular.ListNames(names))
+}

@@ -1,0 +1,141 @@
+package numpy
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"tiersim/traces/internal/input"
+	"tiersim/traces/internal/trace"
+)
+
+// An arrayReader replays an array, loading some tokens at a time.
+type arrayReader struct {
+	*Array
+	check *trace.Checker
+	// ids holds count tokens from first on, in the file's order, with these strides.
+	ids                []int32
+	steps              [3]int64
+	first, count, next int64
+	raw                []byte
+	gathered           []int32
+	token              trace.Token
+}
+
+func (r *arrayReader) Next() (*trace.Token, error) {
+	if r.next == r.Size[trace.TokenAxis] {
+		return nil, io.EOF
+	}
+	if r.next == r.first+r.count {
+		if err := r.load(); err != nil {
+			return nil, err
+		}
+	}
+	if r.token.Rows == nil {
+		r.token.Rows = make([]trace.Row, len(r.layers))
+	}
+	for i, layer := range r.layers {
+		row := &r.token.Rows[i]
+		row.Layer, row.IDs = layer, r.row(r.next-r.first, layer)
+		if err := r.check.IDs(row.IDs, trace.Expert); err != nil {
+			return nil, fmt.Errorf("token %d, layer %d: %w", r.next, layer, err)
+		}
+	}
+	r.token.Position, r.token.Phase = int(r.next), trace.Decode
+	if r.cut > 0 {
+		r.token.Seq, r.token.Position = int(r.next/r.cut), int(r.next%r.cut)
+	}
+	if r.next < r.Prompt {
+		r.token.Phase = trace.Prefill
+	}
+	r.next++
+	return &r.token, nil
+}
+
+func (r *arrayReader) Close() error { return nil }
+
+// row returns the ids of one of the loaded tokens.
+func (r *arrayReader) row(token int64, layer int) []int32 {
+	start, k := token*r.steps[trace.TokenAxis]+int64(layer)*r.steps[trace.LayerAxis], r.Size[trace.RankAxis]
+	if r.steps[trace.RankAxis] == 1 {
+		return r.ids[start : start+k : start+k]
+	}
+	if r.gathered == nil {
+		r.gathered = make([]int32, r.Size[trace.LayerAxis]*k)
+	}
+	ids := r.gathered[int64(layer)*k:][:k:k]
+	for rank := range k {
+		ids[rank] = r.ids[start+rank*r.steps[trace.RankAxis]]
+	}
+	return ids
+}
+
+// load reads the tokens from next on. They lie in one piece of the file for each step of the axes outside the token's.
+func (r *arrayReader) load() error {
+	const loadedIDs = 128 << 10
+	tokens, perToken, inner := r.Size[trace.TokenAxis], r.Size[trace.LayerAxis]*r.Size[trace.RankAxis], r.stride[trace.TokenAxis]
+	r.first, r.count = r.next, min(tokens-r.next, max(1, loadedIDs/perToken))
+	for axis, stride := range r.stride {
+		if r.steps[axis] = stride; axis != trace.TokenAxis && stride >= inner*tokens {
+			r.steps[axis] = stride / tokens * r.count
+		}
+	}
+	piece := r.count * inner
+	if r.ids == nil {
+		r.ids, r.raw = make([]int32, r.count*perToken), make([]byte, piece*int64(r.Width))
+	}
+	raw := r.raw[:piece*int64(r.Width)]
+	for outer := range perToken / inner {
+		offset := (outer*tokens + r.first) * inner
+		if n, err := r.Data.ReadAt(raw, offset*int64(r.Width)); n < len(raw) {
+			return input.Damaged("array's", input.WithoutPath(err))
+		}
+		if at, id := r.decode(r.ids[outer*piece:][:piece], raw); at >= 0 {
+			index := func(axis int) int64 { return (offset + int64(at)) / r.stride[axis] % r.Size[axis] }
+			return fmt.Errorf("token %d, layer %d: %w", index(trace.TokenAxis), index(trace.LayerAxis), trace.BadID(id))
+		}
+	}
+	return nil
+}
+
+// decode fills ids from raw. It returns -1, or the index and value of an id that 32 bits cannot hold.
+func (a *Array) decode(ids []int32, raw []byte) (int, int64) {
+	if a.bigEndian {
+		for i := range ids {
+			slices.Reverse(raw[i*a.Width:][:a.Width])
+		}
+	}
+	switch a.Width {
+	case 1:
+		for i := range ids {
+			if ids[i] = int32(raw[i]); a.Signed {
+				ids[i] = int32(int8(raw[i]))
+			}
+		}
+	case 2:
+		for i := range ids {
+			if ids[i] = int32(binary.LittleEndian.Uint16(raw[2*i:])); a.Signed {
+				ids[i] = int32(int16(ids[i]))
+			}
+		}
+	case 4:
+		for i := range ids {
+			if ids[i] = int32(binary.LittleEndian.Uint32(raw[4*i:])); ids[i] < 0 && !a.Signed {
+				return i, int64(uint32(ids[i]))
+			}
+		}
+	default:
+		for i := range ids {
+			id := int64(binary.LittleEndian.Uint64(raw[8*i:]))
+			if id < 0 && !a.Signed {
+				id = math.MaxInt64
+			}
+			if ids[i] = int32(id); int64(ids[i]) != id {
+				return i, id
+			}
+		}
+	}
+	return -1, 0
+}

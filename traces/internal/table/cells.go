@@ -1,0 +1,294 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"tiersim/internal/tabular"
+	"tiersim/traces/internal/trace"
+)
+
+// A CellReader makes records from rows of text cells.
+type CellReader struct {
+	table   *Table
+	Columns *Columns
+	// DecimalComma is set if a comma in a lone number can only be a decimal one.
+	DecimalComma bool
+	// IDsRunOn is set if the ids go on past the last column.
+	IDsRunOn bool
+	// word is the column with the text of tokens, or -1.
+	word   int
+	Record Record
+	values [][]byte
+}
+
+func NewCellReader(t *Table, columns *Columns) *CellReader {
+	t.UseColumns(columns)
+	word := slices.IndexFunc(columns.Simplified, func(name string) bool { return slices.Contains(t.ignored, name) })
+	return &CellReader{table: t, Columns: columns, word: word}
+}
+
+// Add logs one row. The caller gives at least a cell for each column.
+func (c *CellReader) Add(line int, cells [][]byte) error {
+	c.Record.Reset(line)
+	if err := c.Read(cells); err != nil {
+		return err
+	}
+	return c.table.Add(&c.Record)
+}
+
+// Read fills the record, which was reset.
+func (c *CellReader) Read(cells [][]byte) error {
+	if c.word >= 0 {
+		c.Record.word = int32(crc32.ChecksumIEEE(cells[c.word]))
+	}
+	for f, columns := range &c.Columns.Indexes {
+		if len(columns) == 0 {
+			continue
+		}
+		var err error
+		if Field(f).IsList() {
+			err = c.readList(Field(f), cells)
+		} else if Field(f) == TokenField && c.DecimalComma {
+			err = c.table.SetScalar(&c.Record, TokenField, c.table.points.read(cells[columns[0]]))
+		} else {
+			err = c.table.SetScalar(&c.Record, Field(f), cells[columns[0]])
+		}
+		if err != nil {
+			return ColumnError(c.Columns, Field(f), err)
+		}
+	}
+	return nil
+}
+
+func ColumnError(columns *Columns, f Field, err error) error {
+	cure := "correct or remove the row"
+	if f != IDsField && f != LayerField {
+		cure += fmt.Sprintf(", or skip the column with --columns %v=none", f)
+	}
+	if _, hasCure := errors.AsType[trace.LimitError](err); hasCure {
+		return err
+	}
+	return fmt.Errorf("column %q: %w: %s", tabular.Clip(columns.Names[columns.Indexes[f][0]]), err, cure)
+}
+
+// SetScalar sets a field that is no list from text.
+func (t *Table) SetScalar(r *Record, f Field, cell []byte) error {
+	switch f {
+	case SeqField:
+		if !tabular.Null(cell) {
+			r.label = t.label(cell)
+		}
+		return nil
+	case PhaseField:
+		return r.setPhase(cell, t.phaseColumn)
+	case KindField:
+		return r.setKind(cell)
+	}
+	if f == LayerField && len(cell) > 0 && cell[0] > '9' {
+		cell = layerIn(cell)
+	}
+	if f == RankField && tabular.Null(cell) {
+		return nil
+	}
+	if f == TokenField && t.tokenColumn != "" && t.TextTokens > 0 {
+		// Most of such a column is text, and wording an error for each would be slow.
+		if r.position, r.positioned = tabular.Digits(cell); !r.positioned || r.position > trace.MaxPosition {
+			r.position, r.positioned = 0, false
+			t.TextTokens++
+		}
+		return nil
+	}
+	value, err := tabular.Int(cell)
+	if err != nil && f == TokenField && t.tokenColumn != "" {
+		t.TextTokens++
+		t.firstText = t.ErrorAt(r.line, fmt.Errorf(
+			"position: %w: correct or remove the row; if the column holds tokens, not positions, add --columns token=none", err))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return r.SetNumber(f, value)
+}
+
+// layerIn returns the number in a layer's name, such as model.layers.3.mlp, blk.3 or L3. Any other cell stays as it is.
+func layerIn(cell []byte) []byte {
+	const digits = "0123456789"
+	start := bytes.IndexAny(cell, digits)
+	if start < 0 {
+		return cell
+	}
+	before, after := bytes.TrimRight(cell[:start], "._- "), bytes.TrimLeft(cell[start:], digits)
+	word := before[bytes.LastIndexAny(before, "._- ")+1:]
+	if bytes.ContainsAny(after, digits) || !tabular.Matches(word, "layers", "layer", "l", "blk", "block", "blocks", "topk") {
+		return cell
+	}
+	return cell[start : len(cell)-len(after)]
+}
+
+// SetNumber sets a position, layer or rank.
+func (r *Record) SetNumber(f Field, value int64) error {
+	switch f {
+	case TokenField:
+		r.position, r.positioned = value, true
+	case RankField:
+		r.rank, r.ranked = value, true
+	default:
+		if value < 0 || value >= trace.MaxLayers {
+			return trace.BadLayer(value)
+		}
+		r.Layer = int(value)
+	}
+	return nil
+}
+
+// phaseWords lists what files call each phase. The numbers are BigMoeOnEdge's.
+var phaseWords = [...][]string{
+	trace.Decode:  {"decode", "1", "decoding", "generate", "generation", "gen", "1.0"},
+	trace.Prefill: {"prefill", "0", "prompt", "extend", "0.0"},
+}
+
+func (r *Record) setPhase(cell []byte, column string) error {
+	count, isNumber := tabular.Digits(cell)
+	switch {
+	case tabular.Null(cell), column == "stage" && isNumber: // That is a stage of a pipeline.
+		return nil
+	case column == "isprefill" || column == "isprompt" || column == "isdecode":
+		flag, err := count == 1, error(nil)
+		if !isNumber || count != 0 && count != 1 {
+			flag, err = tabular.Flag(cell)
+		}
+		if r.Phase, r.phased = trace.Decode, true; flag != (column == "isdecode") {
+			r.Phase = trace.Prefill
+		}
+		return err
+	}
+	for phase, words := range phaseWords {
+		if tabular.Matches(cell, words...) {
+			r.Phase, r.phased = trace.Phase(phase), true
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is neither decode nor prefill", tabular.Clip(cell))
+}
+
+var kindWords = [...][]string{trace.Expert: {"expert", "experts", ""}, trace.KV: {"kv"}, trace.Tile: {"tile", "tiles"}}
+
+func (r *Record) setKind(cell []byte) error {
+	for kind, words := range kindWords {
+		if tabular.Matches(cell, words...) {
+			r.Kind = trace.Kind(kind)
+			return nil
+		}
+	}
+	if tabular.Null(cell) {
+		return nil
+	}
+	return fmt.Errorf("%q is not expert, kv or tile", tabular.Clip(cell))
+}
+
+// readList fills a list from its one cell, or from a cell for each rank.
+func (c *CellReader) readList(f Field, cells [][]byte) (err error) {
+	columns := c.Columns.Indexes[f]
+	c.values = c.values[:0]
+	switch first := cells[columns[0]]; {
+	case f == IDsField && c.IDsRunOn:
+		for _, column := range columns {
+			c.values = append(c.values, cells[column])
+		}
+		c.values = append(c.values, cells[columns[len(columns)-1]+1:]...)
+	case len(columns) > 1:
+		for _, column := range columns {
+			c.values = append(c.values, cells[column])
+		}
+	case tabular.Null(first):
+	default:
+		if c.values, err = SplitList(c.values, &c.Record, f, first, c.DecimalComma && !c.table.pluralName); err != nil {
+			return err
+		}
+		c.table.WholeRows = c.table.WholeRows || f == IDsField && first[0] == '['
+		return c.Record.SetList(f, c.values)
+	}
+	// A row with fewer ids than others leaves its last cells blank.
+	for len(c.values) > 0 && tabular.Null(c.values[len(c.values)-1]) {
+		c.values = c.values[:len(c.values)-1]
+	}
+	if f == IDsField && len(c.values) == 0 {
+		return ErrNoIDs
+	}
+	return c.Record.SetList(f, c.values)
+}
+
+var ErrNoIDs = errors.New("it is empty or null (a row with no ids is written [])")
+
+// SplitList appends the values of a list in one cell. The number of ids tells whether 0,5 is one weight or two.
+func SplitList(values [][]byte, r *Record, f Field, cell []byte, loneID bool) ([][]byte, error) {
+	loneID = loneID && f == IDsField && bytes.HasSuffix(cell, []byte(",0")) && bytes.Count(cell, []byte(",")) == 1
+	values, err := tabular.Values(values, cell, loneID)
+	if err == nil && (f == WeightsField && len(values) != len(r.IDs) || f == ScoresField && len(values) != len(r.Candidates)) {
+		return tabular.Values(values[:0], cell, true)
+	}
+	return values, err
+}
+
+// SetList fills a list from the text of its values.
+func (r *Record) SetList(f Field, values [][]byte) error {
+	for _, value := range values {
+		var err error
+		switch f {
+		case WeightsField, ScoresField:
+			var number float32
+			number, err = tabular.Float(value)
+			*FloatList(&r.Row, f) = append(*FloatList(&r.Row, f), number)
+		case HitField:
+			var hit bool
+			if count, ok := tabular.Digits(value); ok {
+				hit, err = HitFlag(count)
+			} else {
+				hit, err = tabular.Flag(value)
+			}
+			r.Hit = append(r.Hit, hit)
+		default:
+			var id int64
+			if id, err = tabular.Int(value); err == nil && (id < 0 || id >= trace.MaxExperts) {
+				err = trace.BadID(id)
+			}
+			*IDList(&r.Row, f) = append(*IDList(&r.Row, f), int32(id))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// HitFlag reads a number as a flag. To BigMoeOnEdge, 2 is a hit on what was prefetched.
+func HitFlag(value int64) (bool, error) {
+	if value < 0 || value > 2 {
+		return false, fmt.Errorf("%d is neither true nor false", value)
+	}
+	return value > 0, nil
+}
+
+// IDList returns the list of a row that holds a field of ids.
+func IDList(r *trace.Row, f Field) *[]int32 {
+	switch f {
+	case CandidatesField:
+		return &r.Candidates
+	case PredictedField:
+		return &r.Predicted
+	}
+	return &r.IDs
+}
+
+// FloatList returns the weights or the scores of a row.
+func FloatList(r *trace.Row, f Field) *[]float32 {
+	if f == ScoresField {
+		return &r.Scores
+	}
+	return &r.Weights
+}

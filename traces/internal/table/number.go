@@ -1,0 +1,68 @@
+package table
+
+import "errors"
+
+// number gives positions to rows that have none: a row's token is its order within its layer.
+func (o *ordering) number() error {
+	pieces, err := o.piecesPerRow()
+	if err != nil {
+		return err
+	}
+	if len(o.ignored) > 0 {
+		o.Out.Note("column %q holds tokens, not positions", o.ignored[0])
+	}
+	o.Out.Note("a row's position is its order within its layer")
+	counts := map[streamKey]int{}
+	cut, wasCut := o.Out.Options.SequenceLength(), false
+	labelled := len(o.labelNames) > 1
+	err = o.rewrite(func(words []int32) {
+		key := o.streamOf(words)
+		position := counts[key] / pieces
+		counts[key]++
+		if !labelled {
+			words[atSeq], wasCut = o.numberedLabel(position/cut), wasCut || position >= cut
+			position %= cut
+		}
+		words[atPosition] = int32(position)
+	})
+	if wasCut {
+		o.Out.NoteCut()
+	}
+	return err
+}
+
+// piecesPerRow returns how many records make a row in a table with no positions: the most that all stretches of one layer and token divide into.
+func (o *ordering) piecesPerRow() (int, error) {
+	if o.WholeRows || o.ranked {
+		return 1, nil
+	}
+	var last streamKey
+	var lastWord int32
+	length, divisor, stretches := 0, 0, 0
+	streams := map[streamKey]bool{}
+	end := func() {
+		for length != 0 {
+			divisor, length = length, divisor%length
+		}
+	}
+	err := o.log.Each(func(words []int32) error {
+		if key := o.streamOf(words); stretches == 0 || key != last || words[atPosition] != lastWord {
+			end()
+			last, lastWord, streams[key] = key, words[atPosition], true
+			stretches++
+		}
+		length++
+		return nil
+	})
+	end()
+	switch topK := o.Out.TopK(); {
+	case err != nil || stretches > len(streams) && divisor > 1:
+		return divisor, err
+	case topK > 0 && divisor%topK == 0:
+		return topK, nil
+	case stretches > len(streams)*2 && stretches == o.Rows || o.pluralName || len(o.ignored) > 0 && stretches*2 > o.Rows:
+		return 1, nil
+	}
+	return 0, errors.New("each row has one expert and no position, so it is not known how many rows make a token: " +
+		"add a position or rank column, or give --model")
+}

@@ -1,0 +1,227 @@
+package trace
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"slices"
+
+	"tiersim/traces/internal/spool"
+)
+
+// The codes of warnings.
+const (
+	MissingRows  = "missing-rows"
+	RepeatedRows = "repeated-rows"
+)
+
+// Runs of identical rows this long are suspect. A model trained for locality
+// keeps one layer's few experts for long, but not every layer's at once.
+const (
+	suspectTokens = 64
+	suspectRows   = 1024
+)
+
+// A Summary is what one pass over the tokens of a trace tells. Our Parquet files store it.
+type Summary struct {
+	Digest         string    `json:"digest"`
+	Layers         []int     `json:"layers"`
+	LargestExpert  int       `json:"largest_expert"`
+	TopK           int       `json:"top_k"`
+	Kinds          [3]bool   `json:"kinds"`
+	Sequences      int       `json:"sequences"`
+	DecodeTokens   int64     `json:"decode_tokens"`
+	PrefillTokens  int64     `json:"prefill_tokens"`
+	LongestContext int       `json:"longest_context"`
+	Weights        presence  `json:"weights"`
+	Scores         presence  `json:"scores"`
+	Predicted      presence  `json:"predicted"`
+	Hits           presence  `json:"hits"`
+	Warnings       []Warning `json:"warnings"`
+}
+
+// A presence tells which rows have an optional list.
+type presence struct {
+	// Any is true if some row has it, and Lacking if some decode row of experts does not.
+	Any     bool `json:"any"`
+	Lacking bool `json:"lacking"`
+}
+
+func (p *presence) add(length int, needed bool) {
+	p.Any = p.Any || length > 0
+	p.Lacking = p.Lacking || needed && length == 0
+}
+
+func (p *presence) Everywhere() bool { return p.Any && !p.Lacking }
+
+// A Place names a token in a warning.
+type Place struct{ Seq, Position int }
+
+func (p Place) String() string { return fmt.Sprintf("position %d of sequence %d", p.Position, p.Seq) }
+
+// A streak is a run of identical things.
+type streak struct {
+	start  Place
+	length int
+}
+
+// extend adds one more to the streak, or starts it again, and keeps the longest.
+func (s *streak) extend(same bool, at Place, longest *streak) bool {
+	if !same {
+		*s = streak{start: at}
+	}
+	if s.length++; s.length <= longest.length {
+		return false
+	}
+	*longest = *s
+	return true
+}
+
+// A Summarizer builds a summary, a token at a time.
+type Summarizer struct {
+	Summary
+	digest hash.Hash
+	// words is the last token, packed.
+	words  []int32
+	layers []layerHistory
+
+	tokens, longestTokens, longestRows streak
+	longestRowsLayer                   int
+	// widths groups the decode tokens by their number of expert rows.
+	widths []widthGroup
+}
+
+type layerHistory struct {
+	last []int32
+	rows streak
+}
+
+type widthGroup struct {
+	tokens, index int64
+	first         Place
+	layers        []int
+}
+
+func NewSummarizer() *Summarizer {
+	return &Summarizer{Summary: Summary{LargestExpert: -1}, digest: sha256.New()}
+}
+
+func (t *Summarizer) Add(token *Token) {
+	t.words = PackToken(t.words[:0], token)
+	t.digest.Write(spool.Bytes(t.words))
+	t.Sequences = token.Seq + 1
+	t.LongestContext = max(t.LongestContext, token.Position+1)
+	at := Place{token.Seq, token.Position}
+	expertRows, repeats := 0, 0
+	for i := range token.Rows {
+		row := &token.Rows[i]
+		t.Kinds[row.Kind] = true
+		needed := row.Kind == Expert && token.Phase == Decode
+		if row.plain() {
+			t.Weights.add(0, needed)
+			t.Scores.add(0, needed)
+		} else {
+			t.Weights.add(len(row.Weights), needed)
+			t.Scores.add(len(row.Scores), needed)
+			t.Predicted.add(len(row.Predicted), false)
+			t.Hits.add(len(row.Hit), false)
+		}
+		if row.Kind == Expert {
+			expertRows++
+			if t.addExperts(row, at) {
+				repeats++
+			}
+		}
+	}
+	t.tokens.extend(repeats > 0 && repeats == expertRows, at, &t.longestTokens)
+	if token.Phase == Prefill {
+		t.PrefillTokens++
+		return
+	}
+	t.addWidth(token, expertRows, at)
+	t.DecodeTokens++
+}
+
+// addExperts reports whether the row repeats the last one of its layer.
+func (t *Summarizer) addExperts(row *Row, at Place) bool {
+	t.TopK = max(t.TopK, len(row.IDs))
+	largest := int32(t.LargestExpert)
+	for _, list := range [...][]int32{row.IDs, row.Candidates, row.Predicted} {
+		for _, id := range list {
+			largest = max(largest, id)
+		}
+	}
+	t.LargestExpert = int(largest)
+	if row.Layer >= len(t.layers) {
+		t.layers = append(t.layers, make([]layerHistory, row.Layer+1-len(t.layers))...)
+	}
+	layer := &t.layers[row.Layer]
+	same := slices.Equal(layer.last, row.IDs)
+	if !same {
+		layer.last = append(layer.last[:0], row.IDs...)
+	}
+	if layer.rows.extend(same, at, &t.longestRows) {
+		t.longestRowsLayer = row.Layer
+	}
+	return same
+}
+
+func (t *Summarizer) addWidth(token *Token, expertRows int, at Place) {
+	if expertRows >= len(t.widths) {
+		t.widths = append(t.widths, make([]widthGroup, expertRows+1-len(t.widths))...)
+	}
+	group := &t.widths[expertRows]
+	if group.tokens++; group.tokens > 1 {
+		return
+	}
+	group.index, group.first = t.DecodeTokens, at
+	for i := range token.Rows {
+		if token.Rows[i].Kind == Expert {
+			group.layers = append(group.layers, token.Rows[i].Layer)
+		}
+	}
+}
+
+// Finish completes the summary. Call it once.
+func (t *Summarizer) Finish() *Summary {
+	t.Digest = hex.EncodeToString(t.digest.Sum(nil)[:16])
+	for number, layer := range t.layers {
+		if layer.rows.length > 0 {
+			t.Layers = append(t.Layers, number)
+		}
+	}
+	t.warnOfMissingRows()
+	const effect = "start-up or dummy rows look like hits; cut them out, or skip them with --warmup"
+	if run := t.longestTokens; run.length >= suspectTokens {
+		t.Warn(RepeatedRows, "%d tokens in a row, from %v, read the same experts: %s", run.length, run.start, effect)
+	} else if run := t.longestRows; run.length >= suspectRows {
+		t.Warn(RepeatedRows, "%d rows of layer %d in a row, from %v, are the same: %s", run.length, t.longestRowsLayer, run.start, effect)
+	}
+	return &t.Summary
+}
+
+func (t *Summarizer) warnOfMissingRows() {
+	var first *widthGroup
+	var tokens int64
+	for count := range min(len(t.widths), len(t.Layers)) {
+		group := &t.widths[count]
+		tokens += group.tokens
+		if group.tokens > 0 && (first == nil || group.index < first.index) {
+			first = group
+		}
+	}
+	if first == nil {
+		return
+	}
+	lacking := slices.IndexFunc(t.Layers, func(layer int) bool { return !slices.Contains(first.layers, layer) })
+	t.Warn(MissingRows, "rows are missing from %d of %d decode tokens, first for layer %d at %v: such a layer is replayed with no experts",
+		tokens, t.DecodeTokens, t.Layers[lacking], first.first)
+}
+
+// Warn adds a warning, unless there is one with its code.
+func (s *Summary) Warn(code, format string, args ...any) {
+	if !slices.ContainsFunc(s.Warnings, func(w Warning) bool { return w.Code == code }) {
+		s.Warnings = append(s.Warnings, Warning{Code: code, Detail: fmt.Sprintf(format, args...)})
+	}
+}

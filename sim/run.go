@@ -6,7 +6,6 @@ import (
 
 	"tiersim/sim/internal/present/output"
 	"tiersim/sim/internal/results"
-	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/settings"
 )
@@ -30,23 +29,26 @@ type Result struct {
 // Run makes a scenario's runs, and returns their results in order. It writes
 // tables and plots only if the scenario has the key "out", and then does not make
 // again the runs which that folder has. A nil registry stands for NewRegistry's.
-func Run(ctx context.Context, scenario *Scenario, registry *Registry) ([]Result, error) {
-	if registry == nil {
-		registry = NewRegistry()
-	}
-	prepared, err := study.Prepare(ctx, &scenario.keys, (*settings.Registry)(registry), io.Discard)
+// With an error, it returns the results of the runs before the one that failed.
+//
+// RunTables returns every table, as typed rows.
+func Run(ctx context.Context, scenario *Scenario, registry *Registry) (all []Result, err error) {
+	s, err := prepare(ctx, scenario, registry)
 	if err != nil {
 		return nil, err
 	}
-	var all []Result
-	watchers := results.Watchers{Row: func(row *results.Row) error {
+	err = produce(ctx, s, results.Watchers{Row: func(row *results.Row) error {
 		all = append(all, resultOf(row))
 		return nil
-	}}
-	if err := produce(ctx, prepared, watchers); err != nil {
-		return nil, err
+	}})
+	return all, err
+}
+
+func prepare(ctx context.Context, scenario *Scenario, registry *Registry) (*study.Study, error) {
+	if registry == nil {
+		registry = NewRegistry()
 	}
-	return all, nil
+	return study.Prepare(ctx, &scenario.keys, (*settings.Registry)(registry), io.Discard)
 }
 
 func produce(ctx context.Context, s *study.Study, watchers results.Watchers) error {
@@ -54,8 +56,7 @@ func produce(ctx context.Context, s *study.Study, watchers results.Watchers) err
 		return nil
 	}
 	if s.Out == nil {
-		_, err := results.Collect(ctx, s, watchers)
-		return err
+		return results.Collect(ctx, s, watchers)
 	}
 	folder, err := output.Take(ctx, s, nil)
 	if err != nil {
@@ -67,22 +68,22 @@ func produce(ctx context.Context, s *study.Study, watchers results.Watchers) err
 
 func resultOf(row *results.Row) Result {
 	result := Result{
-		RunID: row.Text("run_id"), Variant: row.Text("variant"), Error: row.Text("error"),
-		HitRate: row.Number("hit_rate"), TokensPerSecond: row.Number("tokens_per_s"),
-		Warnings: row.Cell("warnings").([]string), Columns: map[string]any{},
+		RunID: row.RunID, Variant: row.Variant, Error: row.Error,
+		HitRate: results.OrNaN(row.HitRate), TokensPerSecond: results.OrNaN(row.TokensPerSecond),
+		Warnings: append([]string{}, row.Warnings...), Columns: map[string]any{},
 	}
-	result.Lookups, _ = row.Cell("lookups").(int64)
-	result.Hits, _ = row.Cell("hits").(int64)
-	for i, column := range row.Columns {
-		cell := row.Cells[i]
-		if counts, isMap := cell.([]table.Count); isMap {
+	if row.Error == "" {
+		result.Lookups, result.Hits = *row.Lookups, *row.Hits
+	}
+	for i, cell := range row.Cells() {
+		if counts, isMap := cell.([]Count); isMap {
 			byName := map[string]int64{}
 			for _, count := range counts {
 				byName[count.Name] = count.Value
 			}
 			cell = byName
 		}
-		result.Columns[column.Name] = cell
+		result.Columns[row.Columns()[i].Name] = cell
 	}
 	return result
 }

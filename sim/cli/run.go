@@ -16,7 +16,6 @@ import (
 	"tiersim/sim/internal/present/terminal"
 	"tiersim/sim/internal/results"
 	"tiersim/sim/internal/results/journal"
-	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/pypolicy"
 	"tiersim/sim/internal/study/scenario"
@@ -186,7 +185,7 @@ func runStudy(cmd *cobra.Command, s *study.Study) error {
 			if digest.Add(row); !s.JSON {
 				return nil
 			}
-			if line, err = table.AppendJSON(line[:0], row.Columns, row.Cells); err != nil {
+			if line, err = row.AppendJSON(line[:0]); err != nil {
 				return err
 			}
 			return progress.print(func() error {
@@ -198,7 +197,7 @@ func runStudy(cmd *cobra.Command, s *study.Study) error {
 	if progress.clear(); err == nil {
 		return conclude(cmd, s, &digest)
 	}
-	if progress.made > 0 && !results.IsComplete(dir) && !errors.Is(err, results.ErrNoneFeasible) {
+	if progress.made > 0 && !results.IsComplete(dir) && results.IsUnfinished(dir) {
 		say(fmt.Sprintf("%s keeps %d of %s, and the same command carries on from there",
 			filepath.Join(dir, journal.Folder), progress.made, number.Counted(progress.runs, "run")))
 	}

@@ -3,10 +3,10 @@ package results
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
 )
 
@@ -20,84 +20,70 @@ type Watchers struct {
 	Kept func()
 	// Row gets each run's row, in order, also of those that were made before.
 	Row func(*Row) error
+	// AllTables gives each Row all of its run's rows. Those of tokens and requests take memory in proportion to the trace.
+	AllTables bool
 }
 
-func (w Watchers) start(progress *Progress) {
-	if w.Start != nil {
-		w.Start(progress)
-	}
-}
-
-func (w Watchers) row(row *Row) error {
+func (w Watchers) row(run *study.Run, rows *Tables, layout *table.Layout) error {
 	if w.Row == nil {
 		return nil
 	}
-	return w.Row(row)
+	return w.Row(&Row{RunRow: &rows.Runs[0], Tables: rows, Run: run, layout: layout})
 }
 
-// Collect makes a study's runs and returns their rows. It stores nothing.
-func Collect(ctx context.Context, s *study.Study, watchers Watchers) ([]*Row, error) {
-	c := &collector{watchers: watchers, columns: columnsOf(s)}
-	c.layout = layoutOf(headerOf(c.columns))
-	err := s.Execute(ctx, func(run *study.Run) study.Recorder { return collecting{c, run} })
-	return c.rows, cmp.Or(err, c.verdict.err())
+// Collect makes a study's runs and gives their rows to the watchers. It stores nothing.
+func Collect(ctx context.Context, s *study.Study, watchers Watchers) error {
+	c := &collector{rowMaker: newRowMaker(s), watchers: watchers}
+	err := s.Execute(ctx, func(run *study.Run) study.Recorder { return &collecting{collector: c, run: run} })
+	return cmp.Or(err, c.verdict.err())
 }
 
-// ErrNoneFeasible is for a study whose runs all turned out infeasible only as they were made.
-var ErrNoneFeasible = errors.New("no run is feasible")
-
-// A verdict tells whether any of some rows is of a run that was made.
+// A verdict tells whether any of some runs was feasible. Some turn out not to be only as they are made.
 type verdict struct {
 	feasible bool
 	reason   string
 }
 
-func (v *verdict) add(row *Row) {
-	reason := row.Text("error")
-	v.feasible, v.reason = v.feasible || reason == "", cmp.Or(v.reason, reason)
+func (v *verdict) add(row *RunRow) {
+	v.feasible, v.reason = v.feasible || row.Error == "", cmp.Or(v.reason, row.Error)
 }
 
 func (v *verdict) err() error {
 	if v.feasible || v.reason == "" {
 		return nil
 	}
-	return fmt.Errorf("%w: %s", ErrNoneFeasible, v.reason)
+	return fmt.Errorf("no run is feasible: %s", v.reason)
 }
 
 type collector struct {
+	rowMaker
 	watchers Watchers
-	columns  []column
-	layout   *layout
-	rows     []*Row
 	verdict  verdict
 }
 
+// collecting is the study.Recorder of a run that is not stored.
 type collecting struct {
 	*collector
-	run *study.Run
+	run  *study.Run
+	rows Tables
 }
 
-func (c collecting) Observers() replay.Observers { return replay.Observers{Tokens: c.watchers.Tokens} }
-
-func (c collecting) Finish(outcome *study.Outcome) error {
-	done := finishedOf(c.run, outcome)
-	row := &Row{Run: c.run, layout: c.layout, Cells: done.cells(c.columns), Warnings: done.Warnings}
-	c.rows = append(c.rows, row)
-	c.verdict.add(row)
-	return c.watchers.row(row)
-}
-
-func (collecting) Close() {}
-
-// finishedOf takes a nil outcome for an infeasible run.
-func finishedOf(run *study.Run, outcome *study.Outcome) finished {
-	return finished{run, cmp.Or(outcome, &study.Outcome{})}
-}
-
-func (r finished) cells(columns []column) []any {
-	cells := make([]any, len(columns))
-	for i, column := range columns {
-		cells[i] = column.cell(r)
+func (c *collecting) Observers() (observers replay.Observers) {
+	if c.watchers.AllTables {
+		observers = c.rows.observers(c.run, func() error { return nil })
 	}
-	return cells
+	observers.Tokens = c.watchers.Tokens
+	return observers
 }
+
+func (c *collecting) Finish(outcome *study.Outcome) error {
+	if outcome == nil {
+		// A run may turn out infeasible only after some passes.
+		c.rows = Tables{}
+	}
+	c.addRun(&c.rows, c.run, outcome)
+	c.verdict.add(&c.rows.Runs[0])
+	return c.watchers.row(c.run, &c.rows, c.layout)
+}
+
+func (*collecting) Close() {}

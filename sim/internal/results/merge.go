@@ -1,9 +1,9 @@
 package results
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -38,7 +38,7 @@ func FindShards(dirs []string) (*Shards, error) {
 			continue
 		}
 		m := &manifest{}
-		if json.Unmarshal(preface, m) != nil || m.Format != recordFormat {
+		if json.Unmarshal(preface, m) != nil || m.Format != recordFormat || m.Fields != fieldsDigest() {
 			return nil, fmt.Errorf("%s was written by another version of tiersim: merge it with that one", dir)
 		}
 		if shards == nil {
@@ -61,13 +61,6 @@ func (s *Shards) read() (*journal.Journal, error) {
 	return journal.Read(s.dirs, s.manifest.Edition, s.Count(), func(int) bool { return true })
 }
 
-// A MissingError says that some runs have not been made.
-type MissingError struct{ Missing, Count int }
-
-func (e *MissingError) Error() string {
-	return fmt.Sprintf("%d of the %d runs are missing", e.Missing, e.Count)
-}
-
 // Merge writes the tables to a folder, which may be one of the shards'. The rows that watchers get have no Run.
 func (s *Shards) Merge(ctx context.Context, folder *outfolder.Hold, watchers Watchers) error {
 	if isComplete(folder.Dir, s.manifest.Edition) {
@@ -78,7 +71,8 @@ func (s *Shards) Merge(ctx context.Context, folder *outfolder.Hold, watchers Wat
 	if err != nil {
 		return err
 	} else if made.Count() < s.Count() {
-		return &MissingError{s.Count() - made.Count(), s.Count()}
+		return fmt.Errorf("%d of the %d runs are missing: give \"tiersim run\" or \"tiersim slurm\" again to make them, "+
+			"or add --partial for tables of the others", s.Count()-made.Count(), s.Count())
 	}
 	removeTemporaries(folder.Dir)
 	t, err := s.fill(ctx, made, folder.Dir, watchers)
@@ -108,29 +102,24 @@ func (s *Shards) Snapshot(ctx context.Context, dir string, watchers Watchers) er
 	return t.commit()
 }
 
-func (s *Shards) fill(ctx context.Context, made *journal.Journal, dir string, watchers Watchers) (*tables, error) {
-	t, err := createTables(dir, s.manifest)
+func (s *Shards) fill(ctx context.Context, made *journal.Journal, dir string, watchers Watchers) (*tableFiles, error) {
+	files, err := createTables(dir, s.manifest)
 	if err != nil {
 		return nil, err
 	}
-	l := layoutOf(s.manifest.Columns)
-	add := func(record *bufio.Reader) error {
-		row, err := unpack(record, l, t)
-		if err != nil {
-			return err
-		}
-		return watchers.row(row)
-	}
 	for index := range s.Count() {
 		if err = ctx.Err(); err == nil && made.Has(index) {
-			err = made.Visit(index, add)
+			var rows *Tables
+			if rows, err = readRecord(made, index, files, watchers.AllTables); err == nil {
+				err = watchers.row(nil, rows, files.layouts[runsTable])
+			}
 		}
 		if err != nil {
-			t.discard()
+			files.discard()
 			return nil, err
 		}
 	}
-	return t, nil
+	return files, nil
 }
 
 func (s *Shards) copyRunFiles(to string) error {
@@ -148,4 +137,13 @@ func (s *Shards) copyRunFiles(to string) error {
 		}
 	}
 	return nil
+}
+
+func copyFile(w io.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, file)
+	return errors.Join(err, file.Close())
 }

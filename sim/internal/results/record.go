@@ -1,28 +1,32 @@
 package results
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"sync"
 
+	"github.com/fxamacker/cbor/v2"
+
+	"tiersim/sim/internal/results/journal"
 	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/traces"
 )
 
-// recordFormat rises when pack changes. Older journals are then ignored, and their runs made again.
-const recordFormat = 1
+// recordFormat rises when the form of a record changes. Older journals are then ignored, and their runs made again.
+// A change to the fields of a row needs no rise, since a manifest has their digest.
+const recordFormat = 2
 
 // A manifest is the preface of a journal: all that it takes to write the tables without the study.
 type manifest struct {
-	Format      int
+	Format int
+	// Fields is a digest of the fields of the rows, which a record holds by position.
+	Fields      string
 	Fingerprint string
 	// Edition is the fingerprint, and a digest of what else changes the files that the runs leave.
 	Edition string
@@ -40,14 +44,12 @@ func manifestOf(s *study.Study) (*manifest, error) {
 		return nil, err
 	}
 	m := &manifest{
-		Format: recordFormat, Fingerprint: s.Fingerprint(), Count: s.Count, Columns: headerOf(columnsOf(s)),
+		Format: recordFormat, Fields: fieldsDigest(), Fingerprint: s.Fingerprint(), Count: s.Count,
 		Timed: s.Timed, Served: s.Served, Seeded: s.Seeded,
 	}
+	m.Columns, _ = columnsOf(s)
 	hash := sha256.New()
 	_, _ = fmt.Fprintln(hash, string(m.encode()), s.TimelineTokens, s.Pins)
-	for _, d := range detailTables {
-		_, _ = fmt.Fprintln(hash, d.name, d.columns)
-	}
 	m.Build, m.Scenario = buildOf(), scenario
 	// Someone who is writing a policy must not get the figures of its last version.
 	if s.Unversioned {
@@ -55,6 +57,14 @@ func manifestOf(s *study.Study) (*manifest, error) {
 	}
 	m.Edition = fmt.Sprintf("%s-%x", m.Fingerprint, hash.Sum(nil)[:4])
 	return m, nil
+}
+
+func fieldsDigest() string {
+	hash := sha256.New()
+	for name, rows := range new(Tables).all() {
+		_, _ = fmt.Fprintln(hash, name, table.ColumnsOf(rows.Type().Elem()))
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 }
 
 // buildOf tells this program from other builds by its start, where Go's linker puts a hash of
@@ -71,85 +81,92 @@ var buildOf = sync.OnceValue(func() string {
 	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 })
 
-func copyFile(w io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(w, file)
-	return errors.Join(err, file.Close())
-}
-
 func (m *manifest) encode() []byte {
 	data, _ := json.Marshal(m) // It holds only text and integers.
 	return data
 }
 
-// pack returns a run's record, which is packed rows: that of runs; its group, and how many requests and passes
-// follow; those of each detail table, and an empty one after each. Then come the numbers of the two logs.
-func pack(r finished, cells []any, passes, requests *rowLog) (record io.Reader, length int64) {
-	data := table.Pack(make([]byte, 0, 4096), cells...)
-	data = table.Pack(data, groupOf(r.Run), requests.rows, passes.rows)
-	for _, d := range detailTables {
-		if d.rows != nil && r.Refusal == nil {
-			d.rows(r, func(cells ...any) { data = table.Pack(data, cells...) })
-		}
-		data = table.Pack(data)
-	}
-	return io.MultiReader(bytes.NewReader(data), requests.reader(), passes.reader()), int64(len(data)) + requests.size() + passes.size()
+// A chunk is some of a run's rows. A run's record in the journal is a sequence of chunks in CBOR, which unlike
+// JSON keeps infinities and text that is not UTF-8. The last chunk has the run's row of the table of runs.
+type chunk struct {
+	Tables
+	// Group is the same for the runs that differ only in their seed.
+	Group string
 }
 
-var errRecord = errors.New("a finished run was stored by another version of tiersim: remove the folder \"unfinished\"")
+// chunkRows is how many passes and requests a run holds in memory.
+const chunkRows = 1 << 13
 
-// unpack reads a record, and adds it to the tables unless they are nil.
-func unpack(record *bufio.Reader, l *layout, into *tables) (*Row, error) {
-	cells, err := table.Unpack(record)
-	if err != nil {
-		return nil, err
-	}
-	head, err := table.Unpack(record)
-	if err != nil || len(cells) != len(l.Columns) || len(head) != 3 {
-		return nil, errors.Join(errRecord, err)
-	}
-	row := &Row{layout: l, Cells: cells}
-	group, _ := head[0].(string)
-	requests, _ := head[1].(int64)
-	passes, _ := head[2].(int64)
-	if err := into.addRun(row, group); err != nil {
-		return nil, err
-	}
-	id := row.Cell("run_id")
-	for _, d := range detailTables {
-		for {
-			if cells, err = table.Unpack(record); err != nil {
-				return nil, err
-			} else if len(cells) == 0 {
-				break
-			}
-			if d.name == warningsTable.name {
-				row.Warnings = append(row.Warnings, warningOf(cells))
-			}
-			if err := into.add(d, id, cells); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if into == nil {
-		return row, nil
-	}
-	clocked := row.Cell("hits_only") == false
-	err = readLog(record, requests, requestFields, func(f []int64) error { return into.add(requestsTable, id, requestCells(f, clocked)) })
-	if err != nil {
-		return nil, err
-	}
-	return row, readLog(record, passes, passFields, func(f []int64) error { return into.add(tokensTable, id, passCells(passOf(f))) })
+// The options are valid, so there is no error.
+var decoding, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: math.MaxInt32}.DecMode()
+
+// A record gathers the chunks of a run until it is over. The full ones wait in a file, so memory does not grow with the trace.
+type record struct {
+	chunk
+	dir string
+	// spilled is nil until a chunk is full.
+	spilled *os.File
 }
 
-// warningOf takes a row of warningsTable, with or without its run_id.
-func warningOf(cells []any) (warning traces.Warning) {
-	if len(cells) >= 2 {
-		warning.Code, _ = cells[len(cells)-2].(string)
-		warning.Detail, _ = cells[len(cells)-1].(string)
+const spillPattern = ".passes-*.tmp"
+
+func (r *record) spillIfFull() (err error) {
+	if len(r.Tokens)+len(r.Requests) < chunkRows {
+		return nil
 	}
-	return warning
+	if r.spilled == nil {
+		r.spilled, err = os.CreateTemp(r.dir, spillPattern)
+	}
+	if err == nil {
+		err = cbor.NewEncoder(r.spilled).Encode(&r.chunk)
+	}
+	if r.Tokens, r.Requests = r.Tokens[:0], r.Requests[:0]; err != nil {
+		return fmt.Errorf("cannot write to %s: %w", r.dir, err)
+	}
+	return nil
+}
+
+// encode returns all the chunks, and their length in bytes.
+func (r *record) encode() (io.Reader, int64, error) {
+	last, err := cbor.Marshal(&r.chunk)
+	if err != nil || r.spilled == nil {
+		return bytes.NewReader(last), int64(len(last)), err
+	}
+	size, err := r.spilled.Seek(0, io.SeekCurrent)
+	return io.MultiReader(io.NewSectionReader(r.spilled, 0, size), bytes.NewReader(last)), size + int64(len(last)), err
+}
+
+// clear drops the rows.
+func (r *record) clear() {
+	if r.spilled != nil {
+		_ = r.spilled.Close()
+		_ = os.Remove(r.spilled.Name())
+	}
+	*r = record{dir: r.dir}
+}
+
+// readRecord adds the run with an index to the files, unless they are nil, and returns its rows.
+// Without all, it returns only the last chunk's.
+func readRecord(from *journal.Journal, index int, into *tableFiles, all bool) (*Tables, error) {
+	rows := &Tables{}
+	return rows, from.Visit(index, func(record io.Reader) error {
+		for decoder := decoding.NewDecoder(record); len(rows.Runs) == 0; {
+			var next chunk
+			if err := decoder.Decode(&next); err != nil {
+				return fmt.Errorf("cannot read a finished run (%w): remove the folder %q", err, journal.Folder)
+			}
+			if all {
+				rows.Append(&next.Tables)
+			} else {
+				*rows = next.Tables
+			}
+			if into == nil {
+				continue
+			}
+			if err := into.add(&next); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

@@ -2,70 +2,60 @@ package results
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
-	"tiersim/traces"
 )
 
-// A Row is one run's row in the table of runs.
+// A Row is a run's row of the table of runs, with what it takes to show it.
 type Row struct {
+	*RunRow
+	// Tables has the run's rows. Only those of runs and warnings are sure to be there, unless Watchers.AllTables is set.
+	Tables *Tables
 	// Run is nil in a merge, which has no study.
-	Run *study.Run
-	*layout
-	Cells []any
-	// Warnings explain the codes in the column of that name.
-	Warnings []traces.Warning
+	Run    *study.Run
+	layout *table.Layout
 }
 
-// A layout is what the rows of a study share.
-type layout struct {
-	Columns []table.Column
-	places  map[string]int
-}
+// Columns returns those of the study's table of runs.
+func (r *Row) Columns() []table.Column { return r.layout.Columns }
 
-func layoutOf(columns []table.Column) *layout {
-	l := &layout{columns, map[string]int{}}
-	for at, column := range columns {
-		l.places[column.Name] = at
-	}
-	return l
-}
+// Cells returns a cell for each of Columns.
+func (r *Row) Cells() []any { return r.layout.AppendCells(make([]any, 0, len(r.Columns())), r.RunRow) }
 
-func headerOf(columns []column) []table.Column {
-	header := make([]table.Column, len(columns))
-	for i, column := range columns {
-		header[i] = column.Column
-	}
-	return header
+// AppendJSON appends the row as an object, with no newline.
+func (r *Row) AppendJSON(line []byte) ([]byte, error) {
+	return table.AppendJSON(line, r.Columns(), r.Cells())
 }
 
 // Label tells the run from the others of its study.
 func (r *Row) Label() string {
 	if r.Run == nil {
-		return "run " + r.Text("run_id")
+		return "run " + r.RunID
 	}
 	return r.Run.Point.Label()
 }
 
-// Cell returns the cell of a column, or nil if it is null or there is no such column.
-func (r *Row) Cell(name string) any {
-	if at, known := r.places[name]; known {
-		return r.Cells[at]
+// setting returns the cell that holds a scenario's key, or nil if it is null or there is no such column.
+func (r *Row) setting(key string) any {
+	name := columnName(key)
+	if at := slices.IndexFunc(r.Columns(), func(c table.Column) bool { return c.Name == name }); at >= 0 {
+		return r.layout.Cell(r.RunRow, at)
 	}
 	return nil
 }
 
-// Number returns a numeric cell, or NaN.
-func (r *Row) Number(name string) float64 { return table.Number(r.Cell(name)) }
-
-// Text returns a text cell, or "".
-func (r *Row) Text(name string) string {
-	cell, _ := r.Cell(name).(string)
-	return cell
+// OrNaN returns the number in a field that may be null, or NaN.
+func OrNaN[N int64 | float64](field *N) float64 {
+	if field == nil {
+		return math.NaN()
+	}
+	return float64(*field)
 }
 
 // A Coordinate is a run's place on one axis of its study.
@@ -85,12 +75,11 @@ func (r *Row) Coordinates() []Coordinate {
 		if at.Key == "pools.main.size" {
 			at.Key = "cache"
 		}
-		name := columnName(at.Key)
-		switch cell := r.Cell(name).(type) {
+		switch cell := r.setting(at.Key).(type) {
 		case string:
-			if name == "trace" {
+			if at.Key == "trace" {
 				at.Text = shortPath(cell)
-			} else if name != "pools" && cell != "custom" {
+			} else if at.Key != "pools" && cell != "custom" {
 				at.Text = cell
 			}
 		case bool:
@@ -103,12 +92,10 @@ func (r *Row) Coordinates() []Coordinate {
 
 // Fixed returns the value of a key that others of its study sweep and this run does not, or "".
 func (r *Row) Fixed(key string) string {
-	for _, given := range r.Run.Point.Deep {
-		if given.Key == key {
-			return given.Value.String()
-		}
+	if text, given := deepValue(r.Run, key); given {
+		return text
 	}
-	switch cell := r.Cell(columnName(key)).(type) {
+	switch cell := r.setting(key).(type) {
 	case string:
 		if key == "trace" {
 			return shortPath(cell)

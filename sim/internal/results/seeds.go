@@ -5,24 +5,26 @@ import (
 	"slices"
 
 	"tiersim/sim/internal/results/estimate"
-	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/scenario"
 )
 
-// seedsTable has a row for each figure of the runs that differ only in their seed. Its run_id is that of the first.
-var seedsTable = detail{
-	name: "seeds",
-	columns: []table.Column{
-		{Name: "figure", Type: table.String}, {Name: "seeds", Type: table.Int}, {Name: "mean", Type: table.Float},
-		{Name: "stddev", Type: table.Float, Optional: true},
-		{Name: "ci95_low", Type: table.Float, Optional: true}, {Name: "ci95_high", Type: table.Float, Optional: true},
-	},
-}
-
-var seededFigures = [...]string{
-	"hit_rate", "byte_hit_rate", "fetched_bytes_per_token", "tokens_per_s", "token_p50_s", "token_p99_s", "ttft_s",
-	"route_mass_lost", "prefix_hit_rate", "output_tokens_per_s", "ttft_p99_s",
+// seededFigures are the columns of runs that are averaged over seeds.
+var seededFigures = [...]struct {
+	column string
+	of     func(*RunRow) *float64
+}{
+	{"hit_rate", func(r *RunRow) *float64 { return r.HitRate }},
+	{"byte_hit_rate", func(r *RunRow) *float64 { return r.ByteHitRate }},
+	{"fetched_bytes_per_token", func(r *RunRow) *float64 { return r.FetchedBytesPerToken }},
+	{"tokens_per_s", func(r *RunRow) *float64 { return r.TokensPerSecond }},
+	{"token_p50_s", func(r *RunRow) *float64 { return r.TokenP50Seconds }},
+	{"token_p99_s", func(r *RunRow) *float64 { return r.TokenP99Seconds }},
+	{"ttft_s", func(r *RunRow) *float64 { return r.TTFTSeconds }},
+	{"route_mass_lost", func(r *RunRow) *float64 { return r.RouteMassLost }},
+	{"prefix_hit_rate", func(r *RunRow) *float64 { return r.PrefixHitRate }},
+	{"output_tokens_per_s", func(r *RunRow) *float64 { return r.OutputTokensPerSecond }},
+	{"ttft_p99_s", func(r *RunRow) *float64 { return r.TTFTP99Seconds }},
 }
 
 // Seeds gathers the runs that differ only in their seed. The zero value is ready.
@@ -39,9 +41,14 @@ type Group struct {
 	samples [len(seededFigures)]estimate.Sample
 }
 
-// Sample returns the values of a column, which must be one that seeds.parquet has.
-func (g *Group) Sample(figure string) estimate.Sample {
-	return g.samples[slices.Index(seededFigures[:], figure)]
+// Sample returns the values of a figure. It has none unless the table of seeds has that figure.
+func (g *Group) Sample(column string) estimate.Sample {
+	for i, figure := range seededFigures {
+		if figure.column == column {
+			return g.samples[i]
+		}
+	}
+	return estimate.Sample{}
 }
 
 // groupOf returns a run's label less its seed.
@@ -52,10 +59,10 @@ func groupOf(run *study.Run) string {
 }
 
 // Add counts a row, and returns its group if it is the first of one.
-func (s *Seeds) Add(row *Row) (started *Group) { return s.add(row, groupOf(row.Run)) }
+func (s *Seeds) Add(row *Row) (started *Group) { return s.add(row.RunRow, groupOf(row.Run)) }
 
-func (s *Seeds) add(row *Row, label string) (started *Group) {
-	if row.Text("error") != "" {
+func (s *Seeds) add(row *RunRow, label string) (started *Group) {
+	if row.Error != "" {
 		return nil
 	}
 	group := s.byLabel[label]
@@ -63,29 +70,29 @@ func (s *Seeds) add(row *Row, label string) (started *Group) {
 		if s.byLabel == nil {
 			s.byLabel = map[string]*Group{}
 		}
-		group = &Group{firstID: row.Text("run_id")}
+		group = &Group{firstID: row.RunID}
 		s.byLabel[label], s.groups, started = group, append(s.groups, group), group
 	}
 	group.Runs++
 	for i, figure := range seededFigures {
-		group.samples[i].Add(row.Number(figure))
+		group.samples[i].Add(OrNaN(figure.of(row)))
 	}
 	return started
 }
 
-func (s *Seeds) rows(row func(id string, cells ...any) error) error {
-	known := func(value float64) any { return when(!math.IsNaN(value), value) }
+// Rows yields the table of seeds.
+func (s *Seeds) Rows(yield func(SeedRow) bool) {
+	known := func(value float64) *float64 { return when(!math.IsNaN(value), value) }
 	for _, group := range s.groups {
 		for i, sample := range group.samples {
-			if sample.Count() == 0 {
-				continue
-			}
 			mean, margin := sample.Mean(), sample.Margin()
-			err := row(group.firstID, seededFigures[i], int64(sample.Count()), mean, known(sample.StdDev()), known(mean-margin), known(mean+margin))
-			if err != nil {
-				return err
+			row := SeedRow{
+				RunID: group.firstID, Figure: seededFigures[i].column, Seeds: int64(sample.Count()), Mean: mean,
+				StdDev: known(sample.StdDev()), CI95Low: known(mean - margin), CI95High: known(mean + margin),
+			}
+			if row.Seeds > 0 && !yield(row) {
+				return
 			}
 		}
 	}
-	return nil
 }

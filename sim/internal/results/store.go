@@ -1,7 +1,6 @@
 package results
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -15,7 +14,6 @@ import (
 	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/results/journal"
 	"tiersim/sim/internal/results/outfolder"
-	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/results/timeline"
 	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/workload"
@@ -82,66 +80,68 @@ func Store(ctx context.Context, s *study.Study, folder *outfolder.Hold, watchers
 	if err != nil {
 		return err
 	}
-	watchers.start(p)
+	if watchers.Start != nil {
+		watchers.Start(p)
+	}
 	if p.Complete {
 		return recall(ctx, s, folder.Dir, watchers)
 	}
-	st := &store{study: s, dir: folder.Dir, watchers: watchers, columns: columnsOf(s), layout: layoutOf(p.manifest.Columns), journal: p.journal}
+	st := &store{rowMaker: newRowMaker(s), study: s, dir: folder.Dir, watchers: watchers, journal: p.journal}
 	if s.Shard.IsWhole() {
-		if st.tables, err = createTables(folder.Dir, p.manifest); err != nil {
+		if st.files, err = createTables(folder.Dir, p.manifest); err != nil {
 			return err
 		}
-		defer st.tables.discard()
+		defer st.files.discard()
 	}
 	st.writer = p.journal.Writer(folder.Dir, p.manifest.encode())
 	err = s.Resume(ctx, p.Has, func(run *study.Run) study.Recorder {
-		return &recorder{store: st, run: run, passes: rowLog{dir: folder.Dir}, requests: rowLog{dir: folder.Dir}}
+		return &recorder{store: st, run: run, record: record{dir: folder.Dir}}
 	})
 	if err == nil {
 		err = folder.Check()
 	}
-	if err == nil && st.tables != nil {
-		err = st.tables.verdict.err()
-	}
-	if err == nil && st.tables != nil {
-		err = st.tables.commit()
-	}
-	if err != nil || st.tables == nil {
-		err = cmp.Or(err, st.writer.Close(true))
-		if errors.Is(err, ErrNoneFeasible) {
+	if err == nil && st.files != nil {
+		if err = st.files.verdict.err(); err != nil {
+			// Runs that are all infeasible are not worth carrying on from.
+			_ = st.writer.Close(false)
 			removeUnfinished(folder.Dir)
-		} else if errors.Is(err, fs.ErrNotExist) && isComplete(folder.Dir, p.manifest.Edition) {
-			return fmt.Errorf("another tiersim has finished %s meanwhile, unseen by its lock: the same command shows the results", folder.Dir)
+			return err
 		}
-		return err
+		if err = st.files.commit(); err == nil {
+			_ = st.writer.Close(false)
+			return st.files.markComplete()
+		}
 	}
-	_ = st.writer.Close(false)
-	return st.tables.markComplete()
+	if err = cmp.Or(err, st.writer.Close(true)); errors.Is(err, fs.ErrNotExist) && isComplete(folder.Dir, p.manifest.Edition) {
+		return fmt.Errorf("another tiersim has finished %s meanwhile, unseen by its lock: the same command shows the results", folder.Dir)
+	}
+	return err
 }
 
 // A store passes every run through the journal, also those that it has just made,
 // so that the tables cannot tell an unbroken sweep from one that was resumed or merged.
 type store struct {
+	rowMaker
 	study    *study.Study
 	dir      string
 	watchers Watchers
-	columns  []column
-	layout   *layout
 	journal  *journal.Journal
 	writer   *journal.Writer
-	// tables is nil for a shard.
-	tables *tables
+	// files is nil for a shard.
+	files *tableFiles
 }
 
+// A recorder is the study.Recorder of a run that is stored.
 type recorder struct {
 	*store
-	run              *study.Run
-	passes, requests rowLog
-	timeline         timeline.Timeline
+	run      *study.Run
+	record   record
+	timeline timeline.Timeline
 }
 
 func (r *recorder) Observers() replay.Observers {
-	observers := replay.Observers{Tokens: r.watchers.Tokens, Pass: r.passes.addPass, Request: r.requests.addRequest}
+	observers := r.record.observers(r.run, r.record.spillIfFull)
+	observers.Tokens = r.watchers.Tokens
 	if tokens := r.study.TimelineTokens; tokens != nil {
 		observers.Watched = tokens.Overlap
 		observers.Span = r.timeline.Add
@@ -152,27 +152,30 @@ func (r *recorder) Observers() replay.Observers {
 func (r *recorder) Save(outcome *study.Outcome) error {
 	defer r.Close()
 	if outcome == nil {
-		// A run that turned out infeasible has no rows.
-		r.Close()
-	}
-	done := finishedOf(r.run, outcome)
-	if err := r.writeOwnFiles(done); err != nil {
+		// A run may turn out infeasible only after some passes.
+		r.record.clear()
+	} else if err := r.writeOwnFiles(outcome); err != nil {
 		return err
 	}
-	cells := done.cells(r.columns)
-	line, err := table.AppendJSON(make([]byte, 0, 4096), r.layout.Columns, cells)
+	r.addRun(&r.record.Tables, r.run, outcome)
+	r.record.Group = groupOf(r.run)
+	line, err := (&Row{RunRow: &r.record.Runs[0], layout: r.layout}).AppendJSON(make([]byte, 0, 4096))
 	if err != nil {
 		return err
 	}
-	record, length := pack(done, cells, &r.passes, &r.requests)
+	record, length, err := r.record.encode()
+	if err != nil {
+		return err
+	}
 	if err = r.writer.Append(r.run.Index, record, length, line); err == nil && r.watchers.Kept != nil {
 		r.watchers.Kept()
 	}
 	return err
 }
 
-func (r *recorder) writeOwnFiles(done finished) (err error) {
-	if r.study.TimelineTokens != nil && !done.HitsOnly && done.Refusal == nil {
+func (r *recorder) writeOwnFiles(outcome *study.Outcome) (err error) {
+	done := finished{r.run, outcome}
+	if r.study.TimelineTokens != nil && !done.HitsOnly {
 		err = atomicfile.Write(filepath.Join(r.dir, timelinesFolder, done.ID+".json"), func(w io.Writer) error {
 			return r.timeline.Write(w, done.Plan.Machine, done.Point.Label())
 		})
@@ -186,19 +189,15 @@ func (r *recorder) writeOwnFiles(done finished) (err error) {
 }
 
 func (r *recorder) Finish(*study.Outcome) error {
-	return r.journal.Visit(r.run.Index, func(record *bufio.Reader) error {
-		row, err := unpack(record, r.layout, r.tables)
-		if err != nil {
-			return err
-		}
-		row.Run = r.run
-		return r.watchers.row(row)
-	})
+	rows, err := readRecord(r.journal, r.run.Index, r.files, r.watchers.AllTables)
+	if err != nil {
+		return err
+	}
+	return r.watchers.row(r.run, rows, r.layout)
 }
 
 // Close lets go of what a run that waits for its turn has no more need of.
 func (r *recorder) Close() {
-	r.passes.close()
-	r.requests.close()
+	r.record.clear()
 	r.timeline = timeline.Timeline{}
 }

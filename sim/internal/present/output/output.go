@@ -3,7 +3,6 @@ package output
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -133,9 +132,6 @@ func (m Merge) Do(ctx context.Context, shards *results.Shards, watchers results.
 	defer folder.Close()
 	if err := shards.Merge(ctx, folder, watchers); err != nil {
 		folder.RemoveIfEmpty()
-		if _, missing := errors.AsType[*results.MissingError](err); missing {
-			err = fmt.Errorf("%w: give \"tiersim run\" or \"tiersim slurm\" again to make them, or add --partial for tables of the others", err)
-		}
 		return "", err
 	}
 	removePartial(m.Out)

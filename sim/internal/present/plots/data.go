@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"tiersim/internal/suggest"
+	"tiersim/sim/internal/results"
 	"tiersim/sim/internal/results/table"
 )
 
@@ -68,6 +69,9 @@ func (r *row) text(column string) string {
 
 // Load reads a table, by its name, from a folder of results.
 func Load(dir, name string) (*Data, error) {
+	if err := results.CheckTables(dir); err != nil {
+		return nil, err
+	}
 	runs, err := read(dir, runsTable)
 	if err != nil {
 		return nil, err
@@ -87,10 +91,6 @@ func Load(dir, name string) (*Data, error) {
 func read(dir, name string) (*Data, error) {
 	columns, rows, err := table.Read(filepath.Join(dir, name+".parquet"))
 	if errors.Is(err, fs.ErrNotExist) {
-		if name == runsTable {
-			return nil, fmt.Errorf("%s has no runs.parquet: give the folder that \"tiersim run\" wrote; "+
-				"of an unfinished sweep, \"tiersim merge --partial\" writes the tables so far", dir)
-		}
 		names, _ := fs.Glob(os.DirFS(dir), "*.parquet")
 		for i := range names {
 			names[i] = strings.TrimSuffix(names[i], ".parquet")

@@ -26,8 +26,8 @@ type Digest struct {
 
 	count, unexplained int
 	rows               []*results.Row
-	reasons            []*tally
-	warnings           []*tally
+	reasons            []*notice
+	warnings           []*notice
 
 	flags flagChecks
 
@@ -38,7 +38,8 @@ type Digest struct {
 	moreGroups int
 }
 
-type tally struct {
+// A notice is a warning, or a reason for being infeasible, with the number of runs that have it.
+type notice struct {
 	code, detail, firstLabel string
 	runs                     int
 }
@@ -48,13 +49,13 @@ func (d *Digest) Add(row *results.Row) {
 	if d.count++; len(d.rows) < mostRows {
 		d.rows = append(d.rows, row)
 	}
-	if reason := row.Text("error"); reason != "" {
-		d.addReason(row.Label(), reason)
+	if row.Error != "" {
+		d.addReason(row.Label(), row.Error)
 	}
-	for _, warning := range row.Warnings {
-		at := slices.IndexFunc(d.warnings, func(t *tally) bool { return t.code == warning.Code })
+	for _, warning := range row.Tables.Warnings {
+		at := slices.IndexFunc(d.warnings, func(t *notice) bool { return t.code == warning.Code })
 		if at < 0 {
-			at, d.warnings = len(d.warnings), append(d.warnings, &tally{code: warning.Code, detail: warning.Detail, firstLabel: row.Label()})
+			at, d.warnings = len(d.warnings), append(d.warnings, &notice{code: warning.Code, detail: warning.Detail, firstLabel: row.Label()})
 		}
 		d.warnings[at].runs++
 	}
@@ -64,12 +65,12 @@ func (d *Digest) Add(row *results.Row) {
 }
 
 func (d *Digest) addReason(label, reason string) {
-	at := slices.IndexFunc(d.reasons, func(t *tally) bool { return t.detail == reason })
+	at := slices.IndexFunc(d.reasons, func(t *notice) bool { return t.detail == reason })
 	switch {
 	case at >= 0:
 		d.reasons[at].runs++
 	case len(d.reasons) < mostReasons:
-		d.reasons = append(d.reasons, &tally{detail: reason, firstLabel: label, runs: 1})
+		d.reasons = append(d.reasons, &notice{detail: reason, firstLabel: label, runs: 1})
 	default:
 		d.unexplained++
 	}
@@ -194,22 +195,20 @@ type flagChecks struct {
 
 func (f *flagChecks) add(row *results.Row) {
 	const mostShown = 3
-	if math.IsNaN(row.Number("hit_disagreements")) {
+	if row.HitDisagreements == nil {
 		return
 	}
 	f.count++
 	f.closest = append(f.closest, row)
-	slices.SortStableFunc(f.closest, func(a, b *results.Row) int {
-		return cmp.Compare(a.Number("hit_disagreements"), b.Number("hit_disagreements"))
-	})
+	slices.SortStableFunc(f.closest, func(a, b *results.Row) int { return cmp.Compare(*a.HitDisagreements, *b.HitDisagreements) })
 	f.closest = f.closest[:min(len(f.closest), mostShown)]
 }
 
 func (f *flagChecks) lines() (lines []string) {
 	for _, row := range f.closest {
-		verdict := fmt.Sprintf("the trace's own hit flags agree on all %.0f lookups", row.Number("lookups"))
-		if count := row.Number("hit_disagreements"); count > 0 {
-			verdict = fmt.Sprintf("the trace's own hit flags differ on %.0f of %.0f lookups, first at %s", count, row.Number("lookups"), row.Text("first_disagreement"))
+		verdict := fmt.Sprintf("the trace's own hit flags agree on all %d lookups", *row.Lookups)
+		if count := *row.HitDisagreements; count > 0 {
+			verdict = fmt.Sprintf("the trace's own hit flags differ on %d of %d lookups, first at %s", count, *row.Lookups, row.FirstDisagreement)
 		}
 		lines = append(lines, strings.TrimPrefix(row.Label()+": "+verdict, ": "))
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -43,7 +44,7 @@ func printTable(w io.Writer, rows []*results.Row, columns []column) error {
 
 // errorColumn only marks a run, as the reason would not fit a line. Warnings gives it.
 var errorColumn = column{"error", func(row *results.Row) string {
-	if row.Text("error") == "" {
+	if row.Error == "" {
 		return missing
 	}
 	return "infeasible"
@@ -62,7 +63,7 @@ func axisColumns(rows []*results.Row) []column {
 						return own.Text
 					}
 				}
-				return orMissing(row.Fixed(at.Key))
+				return cmp.Or(row.Fixed(at.Key), missing)
 			}})
 		}
 	}
@@ -70,69 +71,71 @@ func axisColumns(rows []*results.Row) []column {
 		return columns
 	}
 	return []column{
-		{"cache", func(row *results.Row) string { return row.Text("cache") }},
-		{"policy", func(row *results.Row) string { return row.Text("policy") }},
+		{"cache", func(row *results.Row) string { return row.Cache }},
+		{"policy", func(row *results.Row) string { return row.Policy }},
 	}
 }
+
+var hitRate = column{"hit rate", func(row *results.Row) string { return percent(results.OrNaN(row.HitRate)) }}
 
 func figureColumns(rows []*results.Row) []column {
 	if !slices.ContainsFunc(rows, func(row *results.Row) bool { return row.Run.Traffic == nil }) {
 		return requestColumns(rows)
 	}
 	// With the host's layers left out, the GPU's own would read as a perfect cache.
-	ofMain := func(cell func(*results.Row) string) func(*results.Row) string {
-		return func(row *results.Row) string {
-			if bypassesMain(row) && row.Run.Plan.Main.AtHome {
-				return missing
-			}
-			return cell(row)
-		}
-	}
-	columns := []column{{"hit rate", ofMain(func(row *results.Row) string { return percent(row.Number("hit_rate")) })}}
+	usesMain := func(row *results.Row) bool { return !bypassesMain(row) || !row.Run.Plan.Main.AtHome }
+	columns := []column{onlyIf(usesMain, hitRate)}
 	var levels []string
 	for _, row := range rows {
 		for _, served := range servedByLevel(row) {
 			if !slices.Contains(levels, served.Name) {
 				levels = append(levels, served.Name)
-				columns = append(columns, column{"from " + served.Name, ofMain(func(row *results.Row) string { return shareServed(row, served.Name) })})
+				columns = append(columns, onlyIf(usesMain, column{"from " + served.Name, func(row *results.Row) string { return shareServed(row, served.Name) }}))
 			}
 		}
 	}
-	ifAny := func(name string, cell func(*results.Row) string) func(*results.Row) string {
-		return func(row *results.Row) string {
-			if row.Number(name) > 0 {
-				return cell(row)
-			}
-			return missing
-		}
-	}
-	rerouted := func(cell func(*results.Row) string) func(*results.Row) string {
-		return func(row *results.Row) string {
-			if row.Run.Router.New == nil {
-				return missing
-			}
-			return cell(row)
-		}
-	}
-	perToken := func(name string) func(*results.Row) string {
-		return func(row *results.Row) string { return digits(row.Number(name) / row.Number("decode_tokens")) }
+	rerouted := func(header string, cell func(*results.Row) string) column {
+		return onlyIf(func(row *results.Row) bool { return row.Run.Router.New != nil }, column{header, cell})
 	}
 	return append(columns,
-		refitted("host layers", "host_layers"), refitted("host expert layers", "host_expert_layers"),
-		moved("tiles", traces.Tile), moved("KV", traces.KV), moved("experts", traces.Expert),
-		column{"stall/token", func(row *results.Row) string { return duration(row.Number("stall_s") / row.Number("decode_tokens")) }},
-		column{"tokens/s", func(row *results.Row) string { return digits(row.Number("tokens_per_s")) }},
-		column{"typical error", func(row *results.Row) string { return percent(row.Number("expected_error")) }},
-		column{"bottleneck", func(row *results.Row) string { return orMissing(row.Text("bottleneck")) }},
-		column{"first token", func(row *results.Row) string { return duration(row.Number("ttft_s")) }},
-		column{"swaps/token", rerouted(perToken("route_swaps"))},
-		column{"drops/token", ifAny("route_drops", perToken("route_drops"))},
-		column{"mass lost", rerouted(func(row *results.Row) string { return percent(row.Number("route_mass_lost")) })},
-		column{"guesses right", ifAny("prefetch_issued", func(row *results.Row) string {
-			return percent(1 - row.Number("prefetch_wasted")/row.Number("prefetch_issued"))
-		})},
-		column{"imbalance", func(row *results.Row) string { return digits(row.Number("gpu_imbalance")) }},
+		refitted("host layers", func(row *results.Row) float64 { return results.OrNaN(row.HostLayers) }),
+		refitted("host expert layers", func(row *results.Row) float64 {
+			// A layer that the host computes whole implies its experts.
+			if layers := results.OrNaN(row.HostExpertLayers); layers != results.OrNaN(row.HostLayers) {
+				return layers
+			}
+			return 0
+		}),
+		moved("tiles", traces.Tile, func(row *results.Row) *float64 { return row.TileMovedBytesPerToken }),
+		moved("KV", traces.KV, func(row *results.Row) *float64 { return row.KVMovedBytesPerToken }),
+		moved("experts", traces.Expert, func(row *results.Row) *float64 { return row.ExpertMovedBytesPerToken }),
+		column{"stall/token", func(row *results.Row) string { return duration(per(row.StallSeconds, row.DecodeTokens)) }},
+		column{"tokens/s", func(row *results.Row) string { return digits(results.OrNaN(row.TokensPerSecond)) }},
+		column{"typical error", func(row *results.Row) string { return percent(results.OrNaN(row.ExpectedError)) }},
+		column{"bottleneck", func(row *results.Row) string { return cmp.Or(row.Bottleneck, missing) }},
+		column{"first token", func(row *results.Row) string { return duration(results.OrNaN(row.TTFTSeconds)) }},
+		rerouted("swaps/token", func(row *results.Row) string { return digits(per(row.RouteSwaps, row.DecodeTokens)) }),
+		onlyIf(func(row *results.Row) bool { return results.OrNaN(row.RouteDrops) > 0 },
+			column{"drops/token", func(row *results.Row) string { return digits(per(row.RouteDrops, row.DecodeTokens)) }}),
+		rerouted("mass lost", func(row *results.Row) string { return percent(results.OrNaN(row.RouteMassLost)) }),
+		column{"guesses right", func(row *results.Row) string { return percent(1 - per(row.PrefetchWasted, row.PrefetchIssued)) }},
+		column{"imbalance", func(row *results.Row) string { return digits(results.OrNaN(row.GPUImbalance)) }},
 	)
+}
+
+// onlyIf leaves a column's cell out of the rows to which it does not apply.
+func onlyIf(applies func(*results.Row) bool, c column) column {
+	return column{c.header, func(row *results.Row) string {
+		if !applies(row) {
+			return missing
+		}
+		return c.cell(row)
+	}}
+}
+
+// per divides one figure by another. It is NaN if either is null.
+func per[N int64 | float64](part *N, whole *int64) float64 {
+	return results.OrNaN(part) / results.OrNaN(whole)
 }
 
 // bypassesMain reports whether the host has layers whose objects main would otherwise count.
@@ -144,10 +147,9 @@ func bypassesMain(row *results.Row) bool {
 }
 
 // refitted shows what the host was given, where that is more than the run asked for.
-func refitted(header, name string) column {
+func refitted(header string, figure func(*results.Row) float64) column {
 	return column{header, func(row *results.Row) string {
-		isImplied := name == "host_expert_layers" && row.Number(name) == row.Number("host_layers")
-		if layers := row.Number(name); layers > 0 && row.Run.Plan.Refitted && !isImplied {
+		if layers := figure(row); layers > 0 && row.Run.Plan.Refitted {
 			return fmt.Sprint(layers)
 		}
 		return missing
@@ -155,9 +157,9 @@ func refitted(header, name string) column {
 }
 
 // moved shows what the hit rate does not, which is of main alone.
-func moved(name string, kind traces.Kind) column {
+func moved(name string, kind traces.Kind, figure func(*results.Row) *float64) column {
 	return column{name + " moved/token", func(row *results.Row) string {
-		if bytes := row.Number(kind.String() + "_moved_bytes_per_token"); bytes > 0 && (row.Text("cache_holds") != kind.String() || bypassesMain(row)) {
+		if bytes := results.OrNaN(figure(row)); bytes > 0 && (row.CacheHolds != kind.String() || bypassesMain(row)) {
 			return units.Bytes(math.Round(bytes)).Rounded()
 		}
 		return missing
@@ -167,7 +169,7 @@ func moved(name string, kind traces.Kind) column {
 // servedByLevel adds up the tiers that stand side by side, if they are so many that each would crowd the table.
 func servedByLevel(row *results.Row) (levels []table.Count) {
 	const mostApart = 2
-	served := row.Cell("served").([]table.Count)
+	served := row.Served
 	for tier, count := range served {
 		switch peers := row.Run.Plan.Machine.Peers(tier); {
 		case len(peers) <= mostApart:
@@ -184,19 +186,15 @@ func servedByLevel(row *results.Row) (levels []table.Count) {
 }
 
 func shareServed(row *results.Row, level string) string {
-	for _, served := range servedByLevel(row) {
-		if served.Name == level {
-			return percent(float64(served.Value) / row.Number("lookups"))
-		}
-	}
-	return missing
+	return percent(per(countOf(servedByLevel(row), level), row.Lookups))
 }
 
-func orMissing(text string) string {
-	if text == "" {
-		return missing
+// countOf returns nil if no count has the name.
+func countOf(counts []table.Count, name string) *int64 {
+	if at := slices.IndexFunc(counts, func(count table.Count) bool { return count.Name == name }); at >= 0 {
+		return &counts[at].Value
 	}
-	return text
+	return nil
 }
 
 func percent(share float64) string {

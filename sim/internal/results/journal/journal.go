@@ -172,7 +172,7 @@ func (j *Journal) Count() int {
 }
 
 // Visit lets read have the bytes of a record that the journal has.
-func (j *Journal) Visit(index int, read func(*bufio.Reader) error) error {
+func (j *Journal) Visit(index int, read func(io.Reader) error) error {
 	j.mutex.Lock()
 	at := j.places[index]
 	path := j.paths[at.file]

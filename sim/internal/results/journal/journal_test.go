@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bufio"
 	"io"
 	"os"
 	"path/filepath"
@@ -43,7 +42,7 @@ func read(t *testing.T, dir string, count int) []string {
 	texts := make([]string, count)
 	for index := range texts {
 		if j.Has(index) {
-			must(t, j.Visit(index, func(r *bufio.Reader) error {
+			must(t, j.Visit(index, func(r io.Reader) error {
 				data, err := io.ReadAll(r)
 				texts[index] = string(data)
 				return err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"reflect"
 	"strconv"
 
 	"github.com/parquet-go/parquet-go"
@@ -13,7 +14,7 @@ import (
 
 // Read returns the whole of a table that Create wrote. An empty list or map is an empty slice, and NULL is nil.
 func Read(path string) (columns []Column, rows [][]any, err error) {
-	columns, err = scan(path, func(cells []any) bool {
+	columns, err = scan(path, func(_ []Column, cells []any) bool {
 		rows = append(rows, cells)
 		return true
 	})
@@ -23,16 +24,25 @@ func Read(path string) (columns []Column, rows [][]any, err error) {
 	return columns, rows, nil
 }
 
-// Rows yields a table's rows without holding them, and then any error.
-func Rows(path string) iter.Seq2[[]any, error] {
-	return func(yield func([]any, error) bool) {
-		if _, err := scan(path, func(cells []any) bool { return yield(cells, nil) }); err != nil {
-			yield(nil, err)
+// Rows yields a table's rows as structs of a type, without holding them, and then any error.
+func Rows(path string, of reflect.Type) iter.Seq2[reflect.Value, error] {
+	return func(yield func(reflect.Value, error) bool) {
+		var layout *Layout
+		_, err := scan(path, func(columns []Column, cells []any) bool {
+			if layout == nil {
+				layout = NewLayout(of, columns)
+			}
+			row := reflect.New(of)
+			layout.Fill(row.Interface(), cells)
+			return yield(row.Elem(), nil)
+		})
+		if err != nil {
+			yield(reflect.Value{}, err)
 		}
 	}
 }
 
-func scan(path string, more func([]any) bool) (columns []Column, err error) {
+func scan(path string, more func([]Column, []any) bool) (columns []Column, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -65,7 +75,7 @@ func scan(path string, more func([]any) bool) (columns []Column, err error) {
 	for _, group := range stored.RowGroups() {
 		wanted := true
 		err := scanGroup(columns, group, func(cells []any) bool {
-			count, wanted = count+1, more(cells)
+			count, wanted = count+1, more(columns, cells)
 			return wanted
 		})
 		if err != nil {

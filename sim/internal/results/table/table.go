@@ -1,5 +1,7 @@
 // Package table stores results as tidy Parquet tables, and prints their rows as JSON.
 //
+// A row is a cell for each column. A Layout takes the cells from the tagged fields of a struct, and puts them back.
+//
 // A file is compressed with zstd and keeps its columns in the order given. Its
 // metadata holds the table's name and the format version. The same rows give
 // the same bytes.
@@ -7,6 +9,9 @@ package table
 
 import (
 	"fmt"
+	"math"
+	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -32,8 +37,6 @@ const (
 	Counts              // []Count, stored as a MAP
 )
 
-var cellTypes = [...]string{"int64", "float64", "bool", "string", "[]string", "[]table.Count"}
-
 // A Column describes one cell of every row.
 type Column struct {
 	Name string
@@ -52,29 +55,15 @@ type Count struct {
 func (c Column) repeated() bool { return c.Type == Strings || c.Type == Counts }
 
 func checkColumns(columns []Column) error {
-	if len(columns) == 0 {
-		return fmt.Errorf("a table needs at least one column")
-	}
 	seen := map[string]bool{}
-	for i, column := range columns {
+	for _, column := range columns {
 		name := validText(column.Name)
-		switch {
-		case name == "":
-			return fmt.Errorf("column %d has no name", i+1)
-		case seen[name]:
+		if seen[name] {
 			return fmt.Errorf("two columns are named %q", name)
+		} else if column.Type < Int || column.Type > Counts {
+			return fmt.Errorf("column %q has a type that no table takes", name)
 		}
 		seen[name] = true
-		if err := column.checkType(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c Column) checkType() error {
-	if c.Type < Int || c.Type > Counts {
-		return fmt.Errorf("column %q has the unknown type %d", c.Name, c.Type)
 	}
 	return nil
 }
@@ -92,38 +81,30 @@ func checkRow(columns []Column, cells []any) error {
 }
 
 func (c Column) checkCell(cell any) error {
-	if err := c.checkType(); err != nil {
-		return err
+	if cell == nil && (c.Optional || c.repeated()) {
+		return nil
+	} else if reflect.TypeOf(cell) != cellTypes[c.Type] {
+		return fmt.Errorf("column %q takes %v, not %T", c.Name, cellTypes[c.Type], cell)
 	}
-	fits := false
-	switch cell := cell.(type) {
-	case nil:
-		fits = c.Optional || c.repeated()
-	case int64:
-		fits = c.Type == Int
-	case float64:
-		fits = c.Type == Float
-	case bool:
-		fits = c.Type == Bool
-	case string:
-		fits = c.Type == String
-	case []string:
-		fits = c.Type == Strings
-	case []Count:
-		fits = c.Type == Counts
-		// DuckDB cannot read a map that repeats a key.
-		for i, count := range cell {
-			for _, earlier := range cell[:i] {
-				if validText(earlier.Name) == validText(count.Name) {
-					return fmt.Errorf("column %q counts %q twice", c.Name, count.Name)
-				}
-			}
+	// DuckDB cannot read a map that repeats a key.
+	counts, _ := cell.([]Count)
+	for i, count := range counts {
+		if slices.ContainsFunc(counts[:i], func(earlier Count) bool { return validText(earlier.Name) == validText(count.Name) }) {
+			return fmt.Errorf("column %q counts %q twice", c.Name, count.Name)
 		}
 	}
-	if !fits {
-		return fmt.Errorf("column %q takes %s, not %T", c.Name, cellTypes[c.Type], cell)
-	}
 	return nil
+}
+
+// Number returns a cell of either numeric type, or NaN for any other and for a null.
+func Number(cell any) float64 {
+	switch cell := cell.(type) {
+	case float64:
+		return cell
+	case int64:
+		return float64(cell)
+	}
+	return math.NaN()
 }
 
 // validText mends text such as a Latin-1 file name, for which readers would refuse the whole table.

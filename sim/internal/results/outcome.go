@@ -1,0 +1,251 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/core/serving"
+	"tiersim/sim/internal/results/table"
+	"tiersim/sim/internal/study"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/tiers/units"
+	"tiersim/traces"
+)
+
+// A rowMaker makes the rows of a study's runs.
+type rowMaker struct {
+	// layout is that of the table of runs.
+	layout     *table.Layout
+	parameters []parameter
+}
+
+func newRowMaker(s *study.Study) rowMaker {
+	columns, parameters := columnsOf(s)
+	return rowMaker{table.NewLayout(reflect.TypeFor[RunRow](), columns), parameters}
+}
+
+// A finished run is what its figures are made from.
+type finished struct {
+	*study.Run
+	*study.Outcome
+}
+
+// addRun adds a run's rows, except for its passes and requests. The outcome is nil if the run is infeasible.
+func (m rowMaker) addRun(t *Tables, run *study.Run, outcome *study.Outcome) {
+	row := RunRow{Settings: settingsOf(run), Parameters: m.parametersOf(run)}
+	if run.Traffic != nil {
+		addRequestSettings(&row, run)
+	}
+	if outcome == nil {
+		row.Error = run.Refusal.Error()
+		t.Runs = append(t.Runs, row)
+		return
+	}
+	r := finished{run, outcome}
+	if row.Figures = figuresOf(r); !r.HitsOnly {
+		addTimes(&row.Figures, r)
+	}
+	t.Layers, t.Pools = append(t.Layers, layerRows(r)...), append(t.Pools, poolRows(r)...)
+	if run.Traffic != nil {
+		addRequestFigures(&row, r)
+		t.Pools = append(t.Pools, prefixPoolRows(r)...)
+	}
+	for _, resource := range r.Resources {
+		t.Resources = append(t.Resources, ResourceRow{
+			RunID: r.ID, Resource: resource.Name, Kind: resource.Kind, Bytes: int64(resource.Bytes),
+			BusySeconds: resource.Busy.Seconds(), WaitingSeconds: resource.Waiting.Seconds(), LimitingSeconds: resource.Limiting.Seconds(),
+		})
+	}
+	for _, warning := range r.Warnings {
+		row.Warnings = append(row.Warnings, warning.Code)
+		t.Warnings = append(t.Warnings, WarningRow{RunID: r.ID, Code: warning.Code, Detail: warning.Detail})
+	}
+	t.Runs = append(t.Runs, row)
+}
+
+// parametersOf returns nil if the run has none.
+func (m rowMaker) parametersOf(run *study.Run) (cells map[string]any) {
+	for _, p := range m.parameters {
+		if cell := p.cell(run); cell != nil && cells == nil {
+			cells = map[string]any{p.Name: cell}
+		} else if cell != nil {
+			cells[p.Name] = cell
+		}
+	}
+	return cells
+}
+
+// observers add a run's passes and requests as they end, and call added after each.
+func (t *Tables) observers(run *study.Run, added func() error) replay.Observers {
+	return replay.Observers{
+		Pass: func(pass replay.PassRecord) error {
+			t.Tokens = append(t.Tokens, tokenRow(run, pass))
+			return added()
+		},
+		Request: func(request *serving.Record) error {
+			t.Requests = append(t.Requests, requestRow(run, request))
+			return added()
+		},
+	}
+}
+
+// when returns nil, which is null, unless a value applies.
+func when[T any](applies bool, value T) *T {
+	if applies {
+		return new(value)
+	}
+	return nil
+}
+
+func ratio[A, B ~int64 | ~float64](a A, b B) *float64 { return when(b != 0, float64(a)/float64(b)) }
+
+func settingsOf(r *study.Run) Settings {
+	main, policy := r.Main()
+	synthesised, speculates := r.Trace == nil, r.Speculate.Tokens > 0
+	s := Settings{
+		RunID: r.ID, Variant: r.Point.Variant, Trace: r.Info.Name, Synthetic: r.Info.Synthetic, Quant: r.Binding.Model.Quant,
+		Cache: sizeText(main.Size), CacheHolds: r.Plan.Main.Kind.String(), Pools: listedPools(r),
+		Policy: policy.String(), Route: r.Router.String(), Prefetch: r.Prefetcher.String(), Miss: r.Miss.String(),
+		Lookup: string(r.Lookup), Overlap: r.Overlap, Batch: new(int64(r.Batch)),
+		NCPUMoE: int64(r.NCPUMoE), NGL: when(r.NGL != settings.AllLayers, int64(r.NGL)), DenseShare: r.DenseShare,
+		PageTokens: int64(r.PageTokens), TileBytes: int64(r.TileBytes),
+		KVKeyType: strings.ToLower(r.KV.KeyType), KVValueType: strings.ToLower(r.KV.ValueType), KVMiss: r.MissActions()[traces.KV].String(),
+		OnlyLayers: r.OnlyLayers.String(), Warmup: r.WarmupTokens, HitsOnly: r.HitsOnly, Seed: r.Seed,
+		Tokens: when(synthesised, int64(r.Tokens)), Prompt: when(synthesised, int64(r.Prompt)),
+		Context: int64(r.Context), SequenceTokens: int64(r.SequenceTokens),
+		PrefillChunk: int64(r.Prefill.Chunk), PrefillAdmit: r.Prefill.Admit, PrefillStream: r.Prefill.Stream,
+		SpeculateTokens: int64(r.Speculate.Tokens), SpeculateAcceptance: when(speculates, r.Speculate.Acceptance),
+		SpeculateDraftTimeSeconds: when(speculates, r.Speculate.DraftTime.Seconds()),
+		ExpertParallelGPUs:        int64(r.ExpertParallel.GPUs), ExpertParallelReplicas: int64(r.ExpertParallel.Replicas),
+		Read: string(r.Read), ReadAheadBytes: int64(r.ReadAhead), RequestBytes: when(r.RequestBytes > 0, int64(r.RequestBytes)),
+	}
+	if r.ModelGiven {
+		s.Model = r.Binding.Model.Name
+	}
+	if r.HasMachine {
+		s.Machine = r.Plan.Machine.Name
+	}
+	if !r.HitsOnly {
+		s.Engine = r.Engine.Name
+	}
+	if r.Refusal != nil {
+		s.CacheTier = main.Tier
+	} else if r.Plan.Main.Tier >= 0 {
+		s.CacheTier = r.Plan.Machine.Tiers[r.Plan.Main.Tier].Name
+	}
+	return s
+}
+
+func sizeText(size *settings.Size) string { return cmp.Or(size, &settings.Size{Auto: true}).String() }
+
+func listedPools(run *study.Run) string {
+	if len(run.Pools) == 0 {
+		return ""
+	}
+	var pools []string
+	for i, pool := range run.AllPools() {
+		if pool.Tier == "" {
+			pool.Tier = run.Plan.Machine.Tiers[max(0, run.Plan.Main.Tier)].Name
+		}
+		description := fmt.Sprintf("%s on %s: %s %s", pool.Name, pool.Tier, sizeText(pool.Size), run.Policies[i])
+		if pool.Holds != "" && pool.Holds.Kind() != run.Plan.Main.Kind {
+			description += " of " + string(pool.Holds)
+		}
+		if pool.Exclusive {
+			description += " exclusive"
+		}
+		pools = append(pools, description)
+	}
+	return strings.Join(pools, "; ")
+}
+
+// figuresOf returns the figures that need no clock.
+func figuresOf(r finished) Figures {
+	main, hasMain := r.Plan.Main, r.Plan.Main.Tier >= 0
+	spillContext := func(kind traces.Kind) *int64 {
+		return when(r.Traffic == nil && r.Plan.SpillContexts[kind] != placement.NeverSpills, int64(r.Plan.SpillContexts[kind]))
+	}
+	f := Figures{
+		CacheBytes: when(r.Sized && hasMain, int64(main.Bytes)), CacheSlots: when(hasMain, main.Slots), CacheFraction: when(hasMain, main.Fraction),
+		Lookups: new(r.Lookups), Hits: new(r.Hits), Misses: new(r.Lookups - r.Hits), HitRate: ratio(r.Hits, r.Lookups),
+		HitDisagreements: when(r.Info.HasHits, r.Disagreements), FirstDisagreement: r.Disagreement,
+		DecodeTokens: new(r.DecodeTokens), DecodePasses: new(r.DecodePasses),
+		PrefillTokens: new(r.PrefillTokens), PrefillLookups: new(r.PrefillLookups), PrefillHits: new(r.PrefillHits),
+		PrefetchIssued: new(r.Issued), PrefetchUseful: new(r.Useful), PrefetchLate: new(r.Late), PrefetchWasted: new(r.Wasted),
+		RouteSwaps: new(r.Swaps), RouteDrops: new(r.Drops), RouteMassLost: new(r.MassLost / float64(max(1, r.Choices))),
+		ModelBytes: when(r.ModelGiven, int64(r.Binding.Model.Bytes())),
+		KVBytes:    when(r.ModelGiven && r.Traffic == nil, int64(r.Plan.Objects[traces.KV].Size())),
+		HostLayers: new(int64(min(r.Plan.HostLayers, len(r.Binding.Model.Layers)))), HostExpertLayers: new(int64(r.Plan.HostExpertLayers)),
+		TileSpillContext: spillContext(traces.Tile), KVSpillContext: spillContext(traces.KV), ExpertSpillContext: spillContext(traces.Expert),
+	}
+	for tier, lookups := range r.Served {
+		f.Served = append(f.Served, table.Count{Name: r.Plan.Machine.Tiers[tier].Name, Value: lookups})
+	}
+	if r.Sized {
+		f.ByteHitRate, f.FetchedBytesPerToken = ratio(r.HitBytes, r.LookupBytes), ratio(r.FetchedBytes, r.DecodeTokens)
+	}
+	if r.HasMachine {
+		f.GPUImbalance = ratio(r.BusiestGPU, r.MeanGPU)
+	}
+	return f
+}
+
+// addTimes adds the figures that need a clock.
+func addTimes(f *Figures, r finished) {
+	f.TileMovedBytesPerToken = ratio(r.MovedBytes[traces.Tile], r.DecodeTokens)
+	f.KVMovedBytesPerToken = ratio(r.MovedBytes[traces.KV], r.DecodeTokens)
+	f.ExpertMovedBytesPerToken = ratio(r.MovedBytes[traces.Expert], r.DecodeTokens)
+	f.KVWrittenBytesPerToken = ratio(r.WrittenBytes, r.DecodeTokens)
+	f.DecodeSeconds, f.TokensPerSecond = new(r.Times.Total().Seconds()), ratio(float64(r.DecodeTokens)*1e9, r.Times.Total())
+	f.ComputeSeconds, f.StallSeconds, f.OverheadSeconds = new(r.Times.Compute.Seconds()), new(r.Times.Stall.Seconds()), new(r.Times.Overhead.Seconds())
+	f.TokenP50Seconds, f.TokenP99Seconds = when(r.DecodeTokens > 0, r.TokenP50.Seconds()), when(r.DecodeTokens > 0, r.TokenP99.Seconds())
+	f.PrefillSeconds, f.TTFTSeconds = new(r.PrefillTime.Seconds()), ratio(r.PrefillTime.Seconds(), r.Prompts)
+	share, known := r.ExpectedError(r.Regime)
+	f.UpperBound, f.Regime, f.ExpectedError, f.Bottleneck = new(r.Engine.IsIdeal()), string(r.Regime), when(known, share), r.Bottleneck
+}
+
+func layerRows(r finished) []LayerRow {
+	rows := make([]LayerRow, len(r.Layers))
+	for i, layer := range r.Layers {
+		rows[i] = LayerRow{
+			RunID: r.ID, Layer: int64(layer.Layer), Lookups: layer.Lookups, Hits: layer.Hits,
+			ComputeSeconds: seconds(r.Run, layer.Times.Compute), StallSeconds: seconds(r.Run, layer.Times.Stall), OverheadSeconds: seconds(r.Run, layer.Times.Overhead),
+		}
+	}
+	return rows
+}
+
+// seconds is null for a run that has no clock.
+func seconds(r *study.Run, time units.Nanoseconds) *float64 { return when(!r.HitsOnly, time.Seconds()) }
+
+func poolRows(r finished) (rows []PoolRow) {
+	add := func(pool *placement.Pool, policy string, counted replay.PoolOutcome) {
+		rows = append(rows, PoolRow{
+			RunID: r.ID, Pool: pool.Name, Tier: r.Plan.Machine.Tiers[pool.Tier].Name, Kind: pool.Kind.String(), Policy: policy,
+			CapacityBytes: when(r.Sized, int64(pool.Capacity)), CapacitySlots: pool.CapacitySlots, PeakBytes: when(r.Sized, int64(counted.Peak)),
+			Lookups: counted.Lookups, Hits: counted.Hits, FirstMisses: counted.FirstMisses, Evictions: counted.Evictions,
+			InBytes: when(r.Sized, int64(counted.BytesIn)), WrittenBytes: when(r.Sized, int64(counted.BytesWritten)),
+		})
+	}
+	if main := r.Plan.Main; main.AtHome {
+		counted := replay.PoolOutcome{Peak: main.Bytes}
+		counted.Lookups, counted.Hits = r.Lookups, r.Hits
+		add(&placement.Pool{Name: settings.MainPool, Tier: main.Tier, Kind: main.Kind, Capacity: main.Bytes, CapacitySlots: main.Slots}, "", counted)
+	}
+	for i, pool := range r.Plan.Pools {
+		add(pool, r.PolicyOf(pool).String(), r.Pools[i])
+	}
+	return rows
+}
+
+func tokenRow(r *study.Run, pass replay.PassRecord) TokenRow {
+	return TokenRow{
+		RunID: r.ID, Pass: pass.Pass, Phase: pass.Phase.String(), Tokens: int64(pass.Tokens), StartSeconds: pass.Start.Seconds(),
+		ComputeSeconds: pass.Times.Compute.Seconds(), StallSeconds: pass.Times.Stall.Seconds(), OverheadSeconds: pass.Times.Overhead.Seconds(),
+		Lookups: pass.Lookups, Hits: pass.Hits, FetchedBytes: int64(pass.FetchedBytes),
+	}
+}

@@ -110,6 +110,13 @@ func (q QueueDepth) String() string {
 	return strconv.Itoa(int(q))
 }
 
+// Clone returns a copy that can be changed without changing m.
+func (m *Machine) Clone() *Machine {
+	clone := *m
+	clone.Tiers, clone.Links, clone.Processors = slices.Clone(m.Tiers), slices.Clone(m.Links), slices.Clone(m.Processors)
+	return &clone
+}
+
 // TierIndex returns the position of the named tier, in any letter case.
 func (m *Machine) TierIndex(name string) (int, error) {
 	names := make([]string, len(m.Tiers))

@@ -15,8 +15,8 @@ import (
 
 // Decode fills the struct that into points to, by its yaml tags. Fields that n
 // leaves out keep their values. An unknown key is an error that suggests the
-// nearest one. A single value fills a slice with one item, a *Node field takes
-// the value as it is, and a field tagged config:"required" must be given.
+// nearest one. A single value fills a slice with one item, a *Node field or one with
+// a KeepNode method takes the value as it is, and a field tagged config:"required" must be given.
 // A pointer is an optional section, which starts from its SetDefaults if it has one.
 func (n *Node) Decode(into any) error {
 	return n.decode(reflect.ValueOf(into).Elem(), "")
@@ -30,6 +30,10 @@ func (n *Node) decode(into reflect.Value, path string) error {
 	}
 	if into.Type() == nodeType {
 		into.Set(reflect.ValueOf(n))
+		return nil
+	}
+	if keeper, ok := into.Addr().Interface().(interface{ KeepNode(*Node) }); ok {
+		keeper.KeepNode(n)
 		return nil
 	}
 	if _, isText := into.Addr().Interface().(encoding.TextUnmarshaler); !isText {

@@ -37,9 +37,9 @@ func Invalid(path, format string, args ...any) error {
 }
 
 // Locate gives err a place: that of the value that Invalid named, or else n's own.
-// An error that has a place keeps it.
+// An error that has a place keeps it, and a nil n gives none.
 func (n *Node) Locate(err error) error {
-	if _, placed := errors.AsType[*placedError](err); placed || err == nil {
+	if _, placed := errors.AsType[*placedError](err); placed || err == nil || n == nil {
 		return err
 	}
 	invalid, ok := errors.AsType[*keyError](err)

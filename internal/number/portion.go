@@ -61,5 +61,8 @@ func (p Portion) String() string {
 // MarshalText writes the canonical spelling.
 func (p Portion) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
+// Count returns a portion that is the same of any whole.
+func Count(count int64) Portion { return Portion{count: count} }
+
 // Percent returns a whole percentage.
 func Percent(percent int64) Portion { return Portion{percent: big.NewRat(percent, 1)} }

@@ -3,7 +3,7 @@ package study
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
@@ -105,22 +105,45 @@ func share(runs []*Run) {
 	}
 }
 
-func (s *Study) make(ctx context.Context, run *Run, recorder Recorder) (outcome *Outcome, err error) {
-	if run.Refusal == nil {
-		var measured *replay.Outcome
-		if measured, err = run.replay(ctx, recorder.Observers()); err == nil {
-			outcome = run.outcome(measured)
-		}
+func (s *Study) make(ctx context.Context, run *Run, recorder Recorder) (*Outcome, error) {
+	outcome, err := run.measure(ctx, recorder.Observers())
+	if s.Count == 1 {
+		err = cmp.Or(err, run.Refusal)
 	}
-	if errors.Is(err, replay.ErrNothingScored) && s.Count > 1 {
-		run.Refusal, err = err, nil
-	} else if err != nil {
+	if err != nil {
 		return nil, inRun(run.Point, err)
 	}
 	if saver, saves := recorder.(Saver); saves {
 		err = saver.Save(outcome)
 	}
 	return outcome, err
+}
+
+// Execute makes a run from NewRun. It fails if the run is infeasible.
+func (run *Run) Execute(ctx context.Context, observers replay.Observers) (*Outcome, error) {
+	if run.Refusal != nil {
+		return nil, run.Refusal
+	}
+	run.trace.Expect()
+	outcome, err := run.measure(ctx, observers)
+	return outcome, cmp.Or(err, run.Refusal)
+}
+
+// measure returns no outcome for a run that has a Refusal, or gets one as it is made.
+func (run *Run) measure(ctx context.Context, observers replay.Observers) (*Outcome, error) {
+	if run.Refusal != nil {
+		return nil, nil
+	}
+	measured, err := run.replay(ctx, observers)
+	if err != nil {
+		return nil, err
+	}
+	// A pass may decode many tokens, so only the replay tells whether one starts after the warm-up.
+	if run.WarmupTokens > 0 && measured.DecodePasses == 0 {
+		run.refuse(fmt.Errorf("the last pass starts within the warm-up of %d tokens, so nothing is left to score: lower --warmup", run.WarmupTokens))
+		return nil, nil
+	}
+	return run.outcome(measured), nil
 }
 
 func (run *Run) replay(ctx context.Context, observers replay.Observers) (*replay.Outcome, error) {

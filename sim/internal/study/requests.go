@@ -25,7 +25,7 @@ type trafficKey struct {
 
 // loadRequests prepares a run whose trace is of requests. Its trace of tokens is then
 // a synthetic one, from which pools of experts take their profiles.
-func (r *resolver) loadRequests(run *Run, m *model.Model) error {
+func (r *resolver) loadRequests(run *Run, m *model.Model, in *Inputs) error {
 	keys, trace := run.Settings, run.trace.Requests
 	info := trace.Info()
 	traffic, err := r.survey(keys, serving.Workload{
@@ -35,7 +35,7 @@ func (r *resolver) loadRequests(run *Run, m *model.Model) error {
 	if err != nil {
 		return err
 	}
-	if run.Traffic = &traffic; run.Point.Keys.Get("batch") != nil {
+	if run.Traffic = &traffic; in.LimitsBatch {
 		traffic.MostBatch, keys.Batch = keys.Batch, 1
 	}
 	if m == nil && !keys.HitsOnly {
@@ -43,15 +43,12 @@ func (r *resolver) loadRequests(run *Run, m *model.Model) error {
 	} else if m == nil {
 		m = &model.Model{Name: info.Name}
 	}
-	generator, generatorKeys, err := r.library.Generator(keys.Generator)
-	if err != nil {
-		return err
-	}
+	generator := in.Generator
 	if keys.Generator != nil && (generator.KV != nil || generator.Tiles != nil || len(m.ExpertLayers()) == 0) {
 		return keys.Generator.Errorf("with a request trace it makes up only a model's experts: remove it, or its sections kv and tiles")
 	}
 	if run.trace, err = r.traces.Synthetic(m, keys, generator, false); err != nil {
-		return generatorKeys.Locate(err)
+		return in.generatorKeys.Locate(err)
 	}
 	if run.Binding, err = workload.Bind(run.trace.Info, m, workload.BindOptions{Only: run.OnlyLayers, Timed: true}); err != nil {
 		return err

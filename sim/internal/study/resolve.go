@@ -65,48 +65,50 @@ func (r *resolver) forget() {
 	clear(r.digests)
 }
 
-// resolve returns an error for a mistake, and a run with a Refusal for what only this combination of settings rules out.
-func (r *resolver) resolve(ctx context.Context, point *scenario.Point) (*Run, error) {
-	keys, err := settings.Decode(point.Keys)
+// runOf returns the run of one point of a scenario.
+func (r *resolver) runOf(ctx context.Context, point *scenario.Point) (*Run, error) {
+	in, err := r.load(ctx, point.Keys)
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{Spec: &Spec{Settings: keys}, Point: point}
-	if err := r.load(ctx, run); err != nil {
+	run, err := r.resolve(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	run.Point, point.Keys = point, nil
+	return run, nil
+}
+
+// resolve returns an error for a mistake, and a run with a Refusal for what only this combination
+// of inputs rules out. It goes on after a refusal, since any mistake in the rest must still be found.
+func (r *resolver) resolve(ctx context.Context, in Inputs) (*Run, error) {
+	keys := in.Settings
+	run := &Run{Spec: &Spec{Settings: &keys, HasMachine: in.Machine != nil, Engine: in.Engine}, Point: &scenario.Point{}, ModelGiven: in.Model != nil}
+	if err := r.choosePolicies(run.Spec); err != nil {
+		return nil, err
+	}
+	run.refuse(checkPolicies(run.Spec))
+	if err := r.bindWorkload(run, &in); err != nil {
 		return nil, errors.Join(run.Refusal, err)
 	}
-	point.Keys = nil
+	if run.Refusal == nil {
+		run.refuse(run.place(in.Machine))
+	}
+	if run.Refusal != nil {
+		run.leaveUnplaced(in.Machine)
+	}
+	if len(run.Layers) == 0 && run.Refusal != nil {
+		// The trace does not fit the model, so no profile could.
+		return run, nil
+	}
+	if err := r.loadProfiles(ctx, run); err != nil {
+		return nil, errors.Join(run.Refusal, err)
+	}
 	return run, nil
 }
 
 // refuse keeps the first reason why a run is infeasible.
 func (run *Run) refuse(reason error) { run.Refusal = cmp.Or(run.Refusal, reason) }
-
-// load goes on after a refusal, since any mistake in the rest must still be found.
-func (r *resolver) load(ctx context.Context, run *Run) error {
-	if err := r.choosePolicies(run.Spec); err != nil {
-		return err
-	}
-	run.refuse(checkPolicies(run.Spec))
-	machine, err := r.loadMachine(run.Spec)
-	if err != nil {
-		return err
-	}
-	if err := r.loadWorkload(ctx, run); err != nil {
-		return err
-	}
-	if run.Refusal == nil {
-		run.refuse(run.place(machine))
-	}
-	if run.Refusal != nil {
-		run.leaveUnplaced(machine)
-	}
-	if len(run.Layers) == 0 && run.Refusal != nil {
-		// The trace does not fit the model, so no profile could.
-		return nil
-	}
-	return r.loadProfiles(ctx, run)
-}
 
 // leaveUnplaced gives an infeasible run a plan with nothing in it.
 func (run *Run) leaveUnplaced(machine *tiers.Machine) {
@@ -137,57 +139,43 @@ func (run *Run) place(machine *tiers.Machine) (err error) {
 	return cmp.Or(checkPolicies(run.Spec), checkPlan(run.Spec))
 }
 
+// choosePolicies gives the spec the policies of its settings, and the defaults for those that they leave out.
 func (r *resolver) choosePolicies(spec *Spec) (err error) {
 	keys := spec.Settings
 	for _, pool := range keys.AllPools() {
-		choice, err := settings.Choose(pool.Policy, "policy", settings.DefaultPolicy, r.registry.Policies)
+		choice, err := pool.Policy.Or("policy", settings.DefaultPolicy, r.registry.Policies)
 		if err != nil {
 			return err
 		}
 		spec.Policies = append(spec.Policies, Policy{Choice: choice})
 	}
-	if spec.Router, err = settings.Choose(keys.Route, "routing rule", settings.None, r.registry.AllRouters()); err != nil {
+	if spec.Router, err = keys.Route.Or("routing rule", settings.None, r.registry.AllRouters()); err != nil {
 		return err
 	}
-	if spec.Prefetcher, err = settings.Choose(keys.Prefetch, "prefetcher", settings.None, r.registry.AllPrefetchers()); err != nil {
+	if spec.Prefetcher, err = keys.Prefetch.Or("prefetcher", settings.None, r.registry.AllPrefetchers()); err != nil {
 		return err
 	}
-	spec.Miss, err = settings.Choose(keys.Miss, "miss action", settings.DefaultMiss, settings.MissActions)
+	spec.Miss, err = keys.Miss.Or("miss action", settings.DefaultMiss, settings.MissActions)
 	return err
 }
 
-// loadMachine returns nil for a run that has no clock and names none.
-func (r *resolver) loadMachine(spec *Spec) (machine *tiers.Machine, err error) {
-	keys := spec.Settings
-	if spec.HasMachine = keys.Machine != nil; spec.HasMachine {
-		if machine, err = r.library.Machine(keys.Machine); err != nil {
-			return nil, err
-		}
-	} else if !keys.HitsOnly {
-		return nil, fmt.Errorf("timing needs --machine: a file, or one of %s; or add --hits-only", strings.Join(tiers.Presets(), ", "))
-	}
-	spec.Engine, err = r.library.Engine(keys.Engine, keys.Machine)
-	return machine, err
-}
-
-func (r *resolver) loadWorkload(ctx context.Context, run *Run) (err error) {
+// bindWorkload gives a run its trace, and fits that to its model.
+func (r *resolver) bindWorkload(run *Run, in *Inputs) error {
 	keys := run.Settings
-	var m *model.Model
-	if run.ModelGiven = keys.Model != nil; run.ModelGiven {
-		if m, err = r.loadModel(keys); err != nil {
-			return err
-		}
-	} else if keys.Quant != "" {
-		return errors.New("--quant needs --model: give one, or remove it")
+	m, err := r.withKVTypes(in.Model, keys.KV)
+	if err != nil {
+		return err
 	}
 	if run.OnlyLayers, err = settings.ParseRanges(keys.OnlyLayers); err != nil {
 		return err
 	}
-	if run.trace, err = r.openTrace(ctx, run.Spec, m); err != nil {
-		return err
+	if run.trace = in.Trace; run.trace == nil {
+		if run.trace, err = r.synthetic(run.Spec, m, in); err != nil {
+			return err
+		}
 	}
 	if run.trace.Requests != nil {
-		return r.loadRequests(run, m)
+		return r.loadRequests(run, m, in)
 	}
 	if err := refuseRequestKeys(keys); err != nil {
 		return err
@@ -196,7 +184,7 @@ func (r *resolver) loadWorkload(ctx context.Context, run *Run) (err error) {
 	key := bindingKey{run.trace, m, run.OnlyLayers.String(), !keys.HitsOnly, keys.TileBytes}
 	if r.bindings[key] == nil {
 		options := workload.BindOptions{Only: run.OnlyLayers, Timed: key.timed, TileBytes: keys.TileBytes}
-		if keys.Trace != nil {
+		if in.Trace != nil {
 			if options.Extent, err = run.trace.Extent(); err != nil {
 				return err
 			}
@@ -211,39 +199,27 @@ func (r *resolver) loadWorkload(ctx context.Context, run *Run) (err error) {
 	return nil
 }
 
-// loadModel returns the model with its KV in the types that the settings give.
-func (r *resolver) loadModel(keys *settings.Settings) (*model.Model, error) {
-	m, err := r.library.Model(keys.Model, keys.Quant)
-	if usual := settings.Defaults().KV; err != nil || keys.KV.KeyType == usual.KeyType && keys.KV.ValueType == usual.ValueType {
-		return m, err
+// withKVTypes returns the model, which may be nil, with its KV in the types that the settings give.
+func (r *resolver) withKVTypes(m *model.Model, kv settings.KV) (_ *model.Model, err error) {
+	if usual := settings.Defaults().KV; m == nil || kv.KeyType == usual.KeyType && kv.ValueType == usual.ValueType {
+		return m, nil
 	}
-	key := retypedKey{m, keys.KV.KeyType, keys.KV.ValueType}
+	key := retypedKey{m, kv.KeyType, kv.ValueType}
 	if r.retyped[key] == nil {
 		r.retyped[key], err = m.WithKVTypes(key.keys, key.values)
 	}
 	return r.retyped[key], err
 }
 
-func (r *resolver) openTrace(ctx context.Context, spec *Spec, m *model.Model) (*workload.Trace, error) {
-	keys, usual := spec.Settings, settings.Defaults()
-	if keys.Trace != nil {
-		trace, err := r.traces.Recorded(ctx, keys.Trace, keys, m)
-		if keys.Generator != nil && err == nil && trace.Requests == nil || keys.Tokens != usual.Tokens || keys.Prompt != usual.Prompt {
-			return nil, errors.New("tokens, prompt and generator shape a synthetic trace, and would be ignored with --trace: remove them")
-		}
-		return trace, err
-	}
+// synthetic returns a trace for the model, with the router's scores if a policy needs them.
+func (r *resolver) synthetic(spec *Spec, m *model.Model, in *Inputs) (*workload.Trace, error) {
 	if m == nil {
 		return nil, errors.New("there is nothing to replay: give --trace, or --model for a synthetic trace")
 	}
-	generator, generatorKeys, err := r.library.Generator(keys.Generator)
-	if err != nil {
-		return nil, err
-	}
 	_, main := spec.Main()
 	scores := (spec.Router.Needs|spec.Prefetcher.Needs|main.Needs)&(policies.Scores|policies.Weights) != 0
-	trace, err := r.traces.Synthetic(m, keys, generator, scores)
-	return trace, generatorKeys.Locate(err)
+	trace, err := r.traces.Synthetic(m, spec.Settings, in.Generator, scores)
+	return trace, in.generatorKeys.Locate(err)
 }
 
 func (r *resolver) loadProfiles(ctx context.Context, run *Run) (err error) {

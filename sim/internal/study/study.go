@@ -1,4 +1,8 @@
-// Package study turns a scenario into checked runs, and makes them in parallel.
+// Package study turns inputs into checked runs, and makes them.
+//
+// A run is made from [Inputs], which are typed values. [Prepare] loads those of every
+// point of a scenario, and the [Study] makes its runs in parallel. A tool that
+// searches gets one set from [Load], and hands changed copies to [NewRun].
 package study
 
 import (
@@ -39,10 +43,10 @@ type Study struct {
 	fingerprint string
 }
 
-// A Run is one point of a scenario.
+// A Run is one simulation, checked and placed.
 type Run struct {
 	*Spec
-	// Point has no Keys.
+	// Point tells it from the other runs of its scenario. It has no Keys.
 	Point *scenario.Point
 	ID    string
 	// Index is its place among the study's runs.
@@ -69,7 +73,7 @@ func Prepare(ctx context.Context, s *scenario.Scenario, registry *settings.Regis
 	r := newResolver(registry, log)
 	study, summariser := &Study{scenario: s, resolver: r}, newSummariser(s)
 	err = s.Points(&r.library, registry, func(point *scenario.Point) error {
-		run, err := r.resolve(ctx, point)
+		run, err := r.runOf(ctx, point)
 		if err != nil {
 			return inRun(point, err)
 		}
@@ -187,7 +191,7 @@ func (s *Study) batches(ctx context.Context, wanted func(index int) bool, visit 
 		if at < batchPoints || known.index == repeated || !wanted(int(known.index)) {
 			return ctx.Err()
 		}
-		run, err := r.resolve(ctx, point)
+		run, err := r.runOf(ctx, point)
 		if err == nil && r.entryOf(run).key != known.key {
 			err = errors.New("an input changed while the sweep was running: put it back, and give the same command again")
 		}

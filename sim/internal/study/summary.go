@@ -67,12 +67,19 @@ func (s *summariser) add(run *Run) {
 	if s.shortest == nil || run.Info.DecodeTokens < s.shortest.Info.DecodeTokens {
 		s.shortest = run
 	}
+	maps.Copy(s.profiles, run.ownProfiles())
+	s.addNotes(run)
+}
+
+// ownProfiles returns a run's profiles that are the start of its own trace, by their length.
+func (run *Run) ownProfiles() map[string]*workload.Profile {
+	own := map[string]*workload.Profile{}
 	for _, profile := range run.Profiles() {
 		if profile.Portion != nil {
-			s.profiles[profile.Portion.String()] = profile
+			own[profile.Portion.String()] = profile
 		}
 	}
-	s.addNotes(run)
+	return own
 }
 
 func (s *summariser) addColumns(run *Run) {

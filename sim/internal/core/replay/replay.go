@@ -32,9 +32,6 @@ type Observers struct {
 	Watched func(first, last int) bool
 }
 
-// ErrNothingScored is the fault of a run's settings, but shows only when it is made.
-var ErrNothingScored = errors.New("nothing is left to score")
-
 // Run replays a source.
 func Run(ctx context.Context, config *Config, source traces.Source, observers Observers) (*Outcome, error) {
 	recipes := slices.Clone(config.Recipes)
@@ -53,11 +50,7 @@ func Run(ctx context.Context, config *Config, source traces.Source, observers Ob
 
 func (r *run) complete(ctx context.Context, observers Observers) error {
 	r.observers = observers
-	err := r.finish(r.replay(ctx))
-	if warmup := r.WarmupTokens; err == nil && warmup > 0 && r.ledger.DecodePasses == 0 {
-		return fmt.Errorf("the last pass starts within the warm-up of %d tokens, so %w: lower --warmup", warmup, ErrNothingScored)
-	}
-	return err
+	return r.finish(r.replay(ctx))
 }
 
 // A run is a replay under way.

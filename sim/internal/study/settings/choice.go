@@ -2,6 +2,7 @@ package settings
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,6 +20,42 @@ type Choice[T any] struct {
 	Args policies.Args
 	// Profile is the value of its parameter of that type, if it has one.
 	Profile *config.Node
+	// written is the value of its key, from when that is decoded until it is looked up.
+	written *config.Node
+}
+
+// KeepNode takes the value of a key. It has no meaning yet, since only a registry knows the names.
+func (c *Choice[T]) KeepNode(node *config.Node) { c.written = node }
+
+// lookUp completes a choice that was decoded. It does nothing to a nil one.
+func (c *Choice[T]) lookUp(what string, known []policies.Definition[T]) (err error) {
+	if c != nil {
+		*c, err = Choose(c.written, what, "", known)
+	}
+	return err
+}
+
+// Or returns the choice, or if it is nil the one of known that is called fallback.
+func (c *Choice[T]) Or(what, fallback string, known []policies.Definition[T]) (Choice[T], error) {
+	if c != nil {
+		return *c, nil
+	}
+	return Choose(nil, what, fallback, known)
+}
+
+// WithProfile returns a copy whose profile, if it takes one, is the first tokens of the run's own trace.
+func (c *Choice[T]) WithProfile(tokens int) *Choice[T] {
+	if c == nil || c.Profile == nil {
+		return c
+	}
+	changed := *c
+	changed.Args, changed.Profile = maps.Clone(c.Args), config.NewScalar(strconv.Itoa(tokens), c.Profile.Place)
+	for _, param := range c.Params {
+		if param.Type == policies.Profile {
+			changed.Args[param.Name] = changed.Profile.Text
+		}
+	}
+	return &changed
 }
 
 // nextParam finds the colons that start a parameter, which the one in C:\pins.csv does not.

@@ -53,6 +53,15 @@ func (a *MissAction) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Choice returns the action as the key "miss" would choose it. Only OnHost takes uploads.
+func (a MissAction) Choice(uploads int) *Choice[MissAction] {
+	choice := &Choice[MissAction]{Definition: MissActions[a], Args: policies.Args{}}
+	if a == OnHost {
+		choice.Args["uploads"] = uploads
+	}
+	return choice
+}
+
 func missAction(action MissAction) func(policies.Setup) (MissAction, error) {
 	return func(policies.Setup) (MissAction, error) { return action, nil }
 }

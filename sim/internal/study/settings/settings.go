@@ -8,13 +8,14 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/internal/number"
+	"tiersim/policies"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
 
 // Settings are the keys of one run. Those of type *config.Node name something
-// that is loaded or looked up later; they are nil when not given.
+// that is loaded later. A pointer is nil if its key was not given.
 type Settings struct {
 	Output `yaml:",inline"`
 
@@ -35,16 +36,18 @@ type Settings struct {
 	Machine *config.Node `yaml:"machine"`
 	Engine  *config.Node `yaml:"engine"`
 
-	Cache      *Size        `yaml:"cache"`
-	CacheTier  string       `yaml:"cache_tier"`
-	CacheHolds Holds        `yaml:"cache_holds"`
-	Policy     *config.Node `yaml:"policy"`
-	Route      *config.Node `yaml:"route"`
-	Prefetch   *config.Node `yaml:"prefetch"`
-	Miss       *config.Node `yaml:"miss"`
-	Pools      []Pool       `yaml:"pools"`
-	Lookup     Lookup       `yaml:"lookup"`
-	NCPUMoE    int          `yaml:"n_cpu_moe"`
+	Cache      *Size  `yaml:"cache"`
+	CacheTier  string `yaml:"cache_tier"`
+	CacheHolds Holds  `yaml:"cache_holds"`
+
+	Policy   *Choice[policies.Policy]     `yaml:"policy"`
+	Route    *Choice[policies.Router]     `yaml:"route"`
+	Prefetch *Choice[policies.Prefetcher] `yaml:"prefetch"`
+	Miss     *Choice[MissAction]          `yaml:"miss"`
+
+	Pools   []Pool `yaml:"pools"`
+	Lookup  Lookup `yaml:"lookup"`
+	NCPUMoE int    `yaml:"n_cpu_moe"`
 	// NGL is AllLayers, or counts the head and the last blocks on the first processor.
 	NGL int `yaml:"ngl"`
 	// DenseShare is the part of each layer's dense work that the host does, on unified memory.
@@ -89,12 +92,12 @@ var OutputKeys = []string{"name", "out", "force", "plots", "json", "jobs", "time
 
 // A Pool is an item of the key "pools".
 type Pool struct {
-	Name      string       `yaml:"name" config:"required"`
-	Tier      string       `yaml:"tier"`
-	Holds     Holds        `yaml:"holds"`
-	Size      *Size        `yaml:"size"`
-	Policy    *config.Node `yaml:"policy"`
-	Exclusive bool         `yaml:"exclusive"`
+	Name      string                   `yaml:"name" config:"required"`
+	Tier      string                   `yaml:"tier"`
+	Holds     Holds                    `yaml:"holds"`
+	Size      *Size                    `yaml:"size"`
+	Policy    *Choice[policies.Policy] `yaml:"policy"`
+	Exclusive bool                     `yaml:"exclusive"`
 }
 
 // MainPool is the name of the pool under study.
@@ -163,16 +166,28 @@ func Defaults() Settings {
 	}
 }
 
-// Decode reads and checks the settings of one run.
-func Decode(node *config.Node) (*Settings, error) {
+// Decode reads and checks the settings of one run, and looks their policies up in a registry.
+func Decode(node *config.Node, registry *Registry) (*Settings, error) {
 	s := Defaults()
 	if err := node.Decode(&s); err != nil {
 		return nil, err
 	}
-	return &s, node.Locate(s.check())
+	if err := s.Check(); err != nil {
+		return nil, node.Locate(err)
+	}
+	for _, pool := range s.AllPools() {
+		if err := pool.Policy.lookUp("policy", registry.Policies); err != nil {
+			return nil, err
+		}
+	}
+	return &s, cmp.Or(
+		s.Route.lookUp("routing rule", registry.AllRouters()),
+		s.Prefetch.lookUp("prefetcher", registry.AllPrefetchers()),
+		s.Miss.lookUp("miss action", MissActions))
 }
 
-func (s *Settings) check() error {
+// Check reports the first value that is out of its range.
+func (s *Settings) Check() error {
 	const mostTokens = 1 << 30
 	for _, limit := range []struct {
 		key              string
@@ -228,7 +243,7 @@ func (s *Settings) checkPools() error {
 	return nil
 }
 
-// AllPools returns the listed pools, or else main alone, with main changed by the keys that speak of it.
+// AllPools returns the listed pools, or else main alone, with the keys cache, cache_tier, cache_holds and policy applied to main.
 func (s *Settings) AllPools() []Pool {
 	pools := slices.Clone(s.Pools)
 	if len(pools) == 0 {
@@ -250,7 +265,7 @@ func (s *Settings) AllPools() []Pool {
 	return pools
 }
 
-// AsksForPool reports whether any key speaks of a pool, so that an engine's own placement gives way.
+// AsksForPool reports whether any key needs a pool. An engine's own placement is used only if none does.
 func (s *Settings) AsksForPool() bool {
 	return len(s.Pools) > 0 || s.Cache != nil && !s.Cache.Auto || s.CacheTier != "" || s.CacheHolds != "" || s.KV.Miss != Fetch ||
 		s.Policy != nil || s.Route != nil || s.Prefetch != nil || s.Miss != nil || s.ExpertParallel.GPUs > 1

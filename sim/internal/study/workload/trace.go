@@ -156,13 +156,23 @@ func (s *TraceCache) remember(key string, generated bool, open func() (traces.So
 	if err != nil {
 		return nil, err
 	}
-	trace := &Trace{Info: source.Info(), cache: s, source: source, generated: generated}
-	if trace.FirstPosition, err = firstPosition(source); err != nil {
+	trace, err := NewTrace(source)
+	if err != nil {
 		return nil, err
 	}
+	trace.cache, trace.generated = s, generated
 	s.keep(key, trace)
 	return trace, nil
 }
+
+// NewTrace returns a trace that shares no cache with others, so each run reads it from the source.
+func NewTrace(source traces.Source) (*Trace, error) {
+	position, err := firstPosition(source)
+	return &Trace{Info: source.Info(), FirstPosition: position, cache: &TraceCache{}, source: source}, err
+}
+
+// Source returns the tokens of a trace that is not of requests.
+func (t *Trace) Source() traces.Source { return t.source }
 
 func (s *TraceCache) keep(key string, trace *Trace) {
 	if s.open == nil {

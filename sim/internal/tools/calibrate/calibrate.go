@@ -92,11 +92,18 @@ type calibration struct {
 
 // Fit fits an engine, and cross-validates it.
 func Fit(ctx context.Context, request Request) (*Result, error) {
-	if slices.Equal(request.Only, []string{None}) {
-		return judge(ctx, request)
+	c := &calibration{}
+	for _, row := range request.Rows {
+		t, err := newTrial(ctx, row, request.Registry)
+		if err != nil {
+			return nil, err
+		}
+		c.trials = append(c.trials, t)
 	}
-	c, err := newCalibration(request)
-	if err != nil {
+	if slices.Equal(request.Only, []string{None}) {
+		return c.judge(ctx, request.Base)
+	}
+	if err := c.chooseStart(request); err != nil {
 		return nil, err
 	}
 	result := &Result{}
@@ -120,34 +127,41 @@ func Fit(ctx context.Context, request Request) (*Result, error) {
 }
 
 // judge sets the base's speeds beside the rows'.
-func judge(ctx context.Context, request Request) (*Result, error) {
-	if request.Base == nil {
+func (c *calibration) judge(ctx context.Context, base *engine.Engine) (*Result, error) {
+	if base == nil {
 		return nil, errors.New("--fit none needs an engine to judge: give --base")
 	}
-	result, c := &Result{Engine: request.Base}, &calibration{}
-	for _, row := range request.Rows {
-		t := &trial{Row: row, registry: request.Registry}
-		seconds, err := t.simulate(ctx, request.Base)
+	predictions, err := c.predict(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	return &Result{Engine: base, Predictions: predictions, Doubts: c.doubts()}, nil
+}
+
+// predict simulates every row with an engine.
+func (c *calibration) predict(ctx context.Context, e *engine.Engine) (predictions []Prediction, err error) {
+	for _, t := range c.trials {
+		seconds, err := t.simulate(ctx, e)
 		if err != nil {
 			return nil, err
 		}
-		c.trials, result.Predictions = append(c.trials, t), append(result.Predictions, Prediction{Row: row, Regime: t.regime, Speed: 1 / seconds})
+		predictions = append(predictions, Prediction{Row: t.Row, Regime: t.regime, Speed: 1 / seconds})
 	}
-	result.Doubts = c.doubts()
-	return result, nil
+	return predictions, nil
 }
 
 // IsFitted is false if the engine was only judged.
 func (r *Result) IsFitted() bool { return len(r.Estimates) > 0 }
 
-func newCalibration(request Request) (*calibration, error) {
+// chooseStart sets the engine that the fit starts from, and the parameters that it may change.
+func (c *calibration) chooseStart(request Request) error {
 	only := make([]string, len(request.Only))
 	for i, key := range request.Only {
 		if only[i] = config.Key(key); !slices.Contains(Keys(), only[i]) {
-			return nil, fmt.Errorf("--fit: %w", suggest.Unknown("parameter", key, Keys()))
+			return fmt.Errorf("--fit: %w", suggest.Unknown("parameter", key, Keys()))
 		}
 	}
-	c := &calibration{start: &engine.Engine{Name: request.Name, WholeLayers: strings.HasPrefix(request.Name, "llama.cpp")}}
+	c.start = &engine.Engine{Name: request.Name, WholeLayers: strings.HasPrefix(request.Name, "llama.cpp")}
 	if base := request.Base; base != nil {
 		c.start.Parameters, c.start.WholeLayers = base.Parameters, base.WholeLayers
 	}
@@ -166,33 +180,29 @@ func newCalibration(request Request) (*calibration, error) {
 			p.set(&c.start.Parameters, p.guess)
 		}
 	}
-	for _, row := range request.Rows {
-		c.trials = append(c.trials, &trial{Row: row, registry: request.Registry})
-	}
-	return c, nil
+	return nil
 }
 
 // converge fits and simulates in turn, until the simulator agrees with the estimates that the fit used.
 func (c *calibration) converge(ctx context.Context, result *Result) (best *fit, err error) {
 	const mostRounds, agreement = 8, 0.002
-	for _, t := range c.trials {
-		if _, err := t.simulate(ctx, c.start); err != nil {
-			return nil, err
-		}
+	if _, err := c.predict(ctx, c.start); err != nil {
+		return nil, err
 	}
-	for round, agrees := 0, false; round < mostRounds && !agrees; round++ {
+	for range mostRounds {
 		if best, err = newFit(c.start, c.allowed, c.trials); err != nil {
 			return nil, err
 		}
-		result.Engine, result.Predictions, agrees = best.engine(), nil, true
+		result.Engine = best.engine()
+		var estimates []float64
 		for _, t := range c.trials {
-			estimate := t.estimate(result.Engine)
-			seconds, err := t.simulate(ctx, result.Engine)
-			if err != nil {
-				return nil, err
-			}
-			agrees = agrees && math.Abs(estimate/seconds-1) < agreement
-			result.Predictions = append(result.Predictions, Prediction{Row: t.Row, Regime: t.regime, Speed: 1 / seconds})
+			estimates = append(estimates, t.estimate(result.Engine))
+		}
+		if result.Predictions, err = c.predict(ctx, result.Engine); err != nil {
+			return nil, err
+		}
+		if slices.EqualFunc(estimates, result.Predictions, func(seconds float64, p Prediction) bool { return math.Abs(seconds*p.Speed-1) < agreement }) {
+			break
 		}
 	}
 	return best, nil
@@ -216,7 +226,8 @@ func (c *calibration) folds(holdout Holdout) [][]int {
 	var folds [][]int
 	numbers := map[string]int{}
 	for i, t := range c.trials {
-		name := map[Holdout]string{ByMachine: t.Machine, ByModel: t.Model, ByRow: fmt.Sprint(t.keys())}[holdout]
+		setup := fmt.Sprint(t.Keys, t.inputs.Tokens, t.inputs.Context, t.Batch, t.NCPUMoE)
+		name := map[Holdout]string{ByMachine: t.Machine, ByModel: t.Model, ByRow: setup}[holdout]
 		if _, seen := numbers[name]; !seen {
 			if numbers[name] = len(numbers) % mostFolds; len(folds) < mostFolds {
 				folds = append(folds, nil)

@@ -139,7 +139,11 @@ func TestPricedWorkEqualsTheSimulator(t *testing.T) {
 				"model":   "{layers: 3, experts: 8, top_k: 2, expert_bytes: 9MB, dense_bytes: 20MB, head_bytes: 50MB, kv_bytes: 4KiB}",
 			},
 		}
-		trial, second := &trial{Row: row, registry: registry()}, draw("second ")
+		trial, err := newTrial(t.Context(), row, registry())
+		if err != nil {
+			r.Fatal(err)
+		}
+		second := draw("second ")
 		if _, err := trial.simulate(t.Context(), draw("first ")); err != nil {
 			r.Fatal(err)
 		}

@@ -1,12 +1,12 @@
 package calibrate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 
 	"tiersim/sim/internal/core/engine"
 	"tiersim/sim/internal/core/replay"
@@ -24,8 +24,7 @@ import (
 type trial struct {
 	*measured.Row
 	registry *settings.Registry
-	// long is true once the run is known to wait for misses.
-	long bool
+	inputs   study.Inputs
 
 	// The rest is from the latest simulation.
 	spec   *study.Spec
@@ -50,89 +49,67 @@ func (t *trial) priced(e *engine.Engine) float64 {
 	return e.Costs(t.spec.Plan.Machine, t.spec.Plan.Host, t.spec.Binding.Model).Seconds(&t.work) / t.tokens
 }
 
+// newTrial loads the model, the machine and any trace that a row names.
+func newTrial(ctx context.Context, row *measured.Row, registry *settings.Registry) (*trial, error) {
+	// The fit supplies the engine, so one that the machine names need not exist.
+	given := map[string]string{"engine": engine.Ideal}
+	maps.Copy(given, row.Keys)
+	var keys scenario.Scenario
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if err := keys.Set(key, key, given[key]); err != nil {
+			return nil, fmt.Errorf("%s: %w", row.Place, err)
+		}
+	}
+	inputs, err := study.Load(ctx, &keys, registry, io.Discard)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", row.Place, err)
+	}
+	t := &trial{Row: row, registry: registry, inputs: inputs}
+	t.inputs.Context, t.inputs.NCPUMoE = row.Context, row.NCPUMoE
+	t.inputs.Batch, t.inputs.LimitsBatch = row.Batch, true
+	if inputs.Trace == nil {
+		t.setTokens(min(fewTokens, cmp.Or(row.Tokens, fewTokens)))
+	}
+	return t, nil
+}
+
+// setTokens gives the synthetic trace a length, and centres it on the middle of the tokens that were measured.
+func (t *trial) setTokens(tokens int) {
+	t.inputs.Tokens, t.inputs.Context = tokens, t.Context+max(0, t.Tokens-tokens)/2
+}
+
 // simulate returns the seconds for each token, and makes estimate exact for this engine.
 func (t *trial) simulate(ctx context.Context, e *engine.Engine) (float64, error) {
-	r, err := t.run(ctx, e)
-	if err == nil && r.outcome.Times.Stall > 0 && !t.long && t.Keys["trace"] == "" {
-		t.long = true
-		r, err = t.run(ctx, e)
+	outcome, err := t.run(ctx, e)
+	if err == nil && outcome.Times.Stall > 0 && t.inputs.Trace == nil && t.inputs.Tokens < manyTokens {
+		t.setTokens(manyTokens)
+		outcome, err = t.run(ctx, e)
 	}
 	if err != nil {
-		return 0, err
+		return 0, fmt.Errorf("%s: %w", t.Place, err)
 	}
-	if r.outcome.DecodeTokens == 0 || r.outcome.Times.Total() == 0 {
+	if outcome.DecodeTokens == 0 || outcome.Times.Total() == 0 {
 		return 0, fmt.Errorf("%s: its run decodes nothing, or takes no time: check its trace and its machine", t.Place)
 	}
-	t.spec, t.regime, t.work, t.tokens = r.spec, r.outcome.Regime, r.work, float64(r.outcome.DecodeTokens)
-	seconds := r.outcome.Times.Total().Seconds() / t.tokens
+	t.regime, t.tokens = outcome.Regime, float64(outcome.DecodeTokens)
+	seconds := outcome.Times.Total().Seconds() / t.tokens
 	t.rest = seconds - t.priced(e)
 	return seconds, nil
 }
 
-// keys returns the scenario. A synthetic trace is centred on the middle of the tokens that were measured.
-func (t *trial) keys() map[string]string {
-	keys, context := maps.Clone(t.Keys), t.Context
-	if keys["trace"] == "" {
-		tokens := fewTokens
-		if t.long {
-			tokens = manyTokens
-		} else if t.Tokens > 0 {
-			tokens = min(tokens, t.Tokens)
-		}
-		keys["tokens"] = strconv.Itoa(tokens)
-		context += max(0, t.Tokens-tokens) / 2
-	}
-	keys["context"], keys["batch"] = strconv.Itoa(context), strconv.Itoa(t.Batch)
-	if t.NCPUMoE > 0 {
-		keys["n_cpu_moe"] = strconv.Itoa(t.NCPUMoE)
-	}
-	return keys
-}
-
-func (t *trial) run(ctx context.Context, e *engine.Engine) (*recorder, error) {
-	var s scenario.Scenario
-	keys := t.keys()
-	// Placement needs only this of the engine.
-	keys["engine"] = fmt.Sprintf("{whole_layers: %t}", e.WholeLayers)
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if err := s.Set(key, key, keys[key]); err != nil {
-			return nil, fmt.Errorf("%s: %w", t.Place, err)
-		}
-	}
-	prepared, err := study.Prepare(ctx, &s, t.registry, io.Discard)
+// run makes the row's run with an engine, and keeps its spec and the work of its scored decode passes.
+func (t *trial) run(ctx context.Context, e *engine.Engine) (*study.Outcome, error) {
+	inputs, counting := t.inputs, *e
+	inputs.Engine, counting.Tally = &counting, &engine.Work{}
+	run, err := study.NewRun(ctx, inputs, t.registry)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.Place, err)
+		return nil, err
 	}
-	if len(prepared.Runs) != 1 {
-		return nil, fmt.Errorf("%s: it stands for %d runs: give each key one value", t.Place, len(prepared.Runs))
-	}
-	r, counting := &recorder{spec: prepared.Runs[0].Spec}, *e
-	counting.Tally, r.spec.Engine = &r.pass, &counting
-	if err := prepared.Execute(ctx, func(*study.Run) study.Recorder { return r }); err != nil {
-		return nil, fmt.Errorf("%s: %w", t.Place, err)
-	}
-	return r, nil
-}
-
-// A recorder adds up the work of the decode passes that are scored.
-type recorder struct {
-	spec       *study.Spec
-	pass, work engine.Work
-	outcome    *study.Outcome
-}
-
-func (r *recorder) Observers() replay.Observers {
-	return replay.Observers{Pass: func(record replay.PassRecord) error {
+	t.spec, t.work = run.Spec, engine.Work{}
+	return run.Execute(ctx, replay.Observers{Pass: func(record replay.PassRecord) error {
 		if record.Phase == traces.Decode {
-			r.work.Add(&r.pass)
+			t.work.Add(counting.Tally)
 		}
 		return nil
-	}}
+	}})
 }
-
-func (r *recorder) Finish(outcome *study.Outcome) error {
-	r.outcome = outcome
-	return nil
-}
-
-func (r *recorder) Close() {}

@@ -1,10 +1,15 @@
 package plan
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"tiersim/internal/config"
+	"tiersim/policies"
+	"tiersim/sim/internal/study/settings"
 )
 
 // runFlags lists the keys that are written as flags of run. Any other goes through --set.
@@ -38,3 +43,66 @@ func argsOf(all []Setting) []string {
 
 // Args returns the arguments of the tiersim command that gives the option's typical speed.
 func (o *Option) Args() []string { return append([]string{"run"}, argsOf(o.Settings)...) }
+
+// chosen returns the settings that the search gave a run, as its command spells them.
+func (t *trial) chosen() (all []Setting) {
+	add := func(isSet bool, key string, value any) {
+		if isSet {
+			all = append(all, Setting{key, fmt.Sprint(value)})
+		}
+	}
+	l, warmup := t.layout, t.span.warmup
+	add(l.gpus > 0, "expert_parallel.gpus", l.gpus)
+	add(l.holds != "", "cache_holds", l.holds)
+	add(l.tier != "", "cache_tier", l.tier)
+	add(l.hostLayers > 0, "ngl", t.NGL)
+	add(l.hostExpertLayers > 0, "n_cpu_moe", l.hostExpertLayers)
+	add(l.mmap, "read", t.Read)
+	add(l.emptyMain, "cache", t.Cache)
+	add(l.kvMiss != settings.Fetch, "kv.miss", l.kvMiss)
+	add(l.policy != nil, "policy", spell(l.policy, warmup))
+	add(l.miss != settings.Fetch, "miss", t.Settings.Miss)
+	add(l.lower.tier != "", "pools", l.lower.spell(warmup))
+	add(l.prefetcher != nil, "prefetch", spell(l.prefetcher, warmup))
+	add(t.Trace == nil, "tokens", t.span.tokens)
+	add(t.span.offset > 0, "context", t.span.offset)
+	add(true, "warmup", warmup)
+	return all
+}
+
+// spell names a policy, with any profile held to the warm-up. Its other parameters are at their defaults.
+func spell[T any](choice *settings.Choice[T], warmup int) string {
+	if choice == nil {
+		return ""
+	}
+	text := choice.Name
+	for _, param := range choice.Params {
+		if param.Type == policies.Profile {
+			text += fmt.Sprintf(":%s=%d", param.Name, warmup)
+		}
+	}
+	return text
+}
+
+// spell returns the value of the key "pools".
+func (p lowerPool) spell(warmup int) string {
+	tier, rest := p.tier, "policy: "+spell(p.policy, warmup)
+	if !plainName.MatchString(tier) {
+		tier = strconv.Quote(tier)
+	}
+	if p.exclusive {
+		rest = "exclusive: true"
+	}
+	return fmt.Sprintf("[{name: %s}, {name: %s, tier: %s, %s}]", settings.MainPool, lowerPoolName, tier, rest)
+}
+
+// plainName matches a name that can stand in a key or in YAML as it is.
+var plainName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+
+// itemKey returns the key of an item in one of a machine's lists.
+func itemKey(list, name string, index int) string {
+	if !plainName.MatchString(name) {
+		name = strconv.Itoa(index)
+	}
+	return "machine." + list + "." + name
+}

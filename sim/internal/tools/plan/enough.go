@@ -25,20 +25,22 @@ func (s *search) enoughRAM(e *entry) (Enough, error) {
 		return Enough{}, nil
 	}
 	tier := e.Plan.Pools[at].Tier
-	unpaged := without(e.family.settings(e.picks), "read", "cache")
-	with := func(capacity units.Bytes) []Setting {
-		return append(slices.Clone(unpaged), Setting{tierKey(s.machine, tier) + ".capacity", capacity.String()})
-	}
+	unpaged := e.layout
+	unpaged.mmap, unpaged.emptyMain = false, false
 	most := int((s.machine.Tiers[tier].Capacity+s.model.Bytes())/units.GiB) + 2
 	least := sort.Search(most, func(gib int) bool {
-		t, err := s.probe(with(units.Bytes(gib) * units.GiB)...)
-		return err == nil && !readsDrive(t.Plan)
+		capacity := units.Bytes(gib) * units.GiB
+		if capacity < s.machine.Tiers[tier].Reserve {
+			return false
+		}
+		t := s.withCapacity(capacity, tier, tier).probe(unpaged)
+		return t.fits() && !readsDrive(t.Plan)
 	})
 	if least == most {
 		return Enough{}, nil
 	}
 	capacity := units.Bytes(least) * units.GiB
-	t, err := s.try(with(capacity), window{final: true})
+	t, err := s.withCapacity(capacity, tier, tier).try(unpaged, window{final: true})
 	if t == nil {
 		return Enough{}, err
 	}

@@ -1,8 +1,8 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/study/settings"
@@ -12,7 +12,7 @@ import (
 // A family is one way to place a model, with some choices left open.
 type family struct {
 	name  string
-	fixed []Setting
+	fixed layout
 	axes  []axis
 }
 
@@ -26,20 +26,36 @@ type axis struct {
 
 const layersAxis, prefetchAxis = "layers", "prefetch"
 
+// A choice is one change to a layout.
 type choice struct {
-	name     string
-	settings []Setting
+	name  string
+	apply func(*layout)
 }
 
-func (f *family) settings(p picks) []Setting {
-	all := slices.Clone(f.fixed)
-	for _, a := range f.axes {
-		at := slices.IndexFunc(a.choices, func(c choice) bool { return c.name == p[a.name] })
-		for _, setting := range a.choices[max(0, at)].settings {
-			all = append(slices.DeleteFunc(all, func(earlier Setting) bool { return earlier.Key == setting.Key }), setting)
-		}
+var unchanged = choice{apply: func(*layout) {}}
+
+// choicesOf returns a choice for each of some values of a layout's field.
+func choicesOf[T any](field func(*layout) *T, values ...T) (all []choice) {
+	for _, value := range values {
+		all = append(all, choice{fmt.Sprint(value), func(l *layout) { *field(l) = value }})
 	}
 	return all
+}
+
+func kvMiss(l *layout) *settings.MissAction { return &l.kvMiss }
+
+func (l layout) withMiss(action settings.MissAction) layout {
+	l.miss = action
+	return l
+}
+
+func (f *family) layout(p picks) layout {
+	l := f.fixed
+	for _, a := range f.axes {
+		at := slices.IndexFunc(a.choices, func(c choice) bool { return c.name == p[a.name] })
+		a.choices[max(0, at)].apply(&l)
+	}
+	return l
 }
 
 func (f *family) hasAxis(name string) bool {
@@ -47,30 +63,28 @@ func (f *family) hasAxis(name string) bool {
 }
 
 // allFamilies lists the families that are worth trying, with llama.cpp's first so that they win ties.
-func (s *search) allFamilies() []*family {
-	roomy, _ := s.probe(s.roomy(0)...)
-	if roomy == nil {
-		return nil
-	}
-	host := roomy.Plan.Host
+// unlimited is the placement on a machine whose tiers can hold anything.
+func (s *search) allFamilies(unlimited *placement.Plan) []*family {
+	host := unlimited.Host
 	separate := host != placement.NoHost && s.machine.MemoryOf(host) > 0
 	// Asking for a policy keeps an engine from placing whole layers, so the pools show what does not fit.
-	pooled, err := s.probe(Setting{"policy", settings.DefaultPolicy})
-	fitsWhole := err == nil && len(pooled.Plan.Pools) == 0
+	// The registry has the default one, or nothing could have been placed.
+	pooled := s.probe(layout{policy: named(s.policies, settings.DefaultPolicy)[0]})
+	fitsWhole := pooled.fits() && len(pooled.Plan.Pools) == 0
 	var all []*family
 	switch {
 	case separate:
-		all = s.wholeLayers("whole layers", s.cuts())
-		if !fitsWhole && s.fewestBlocks() > 0 && len(roomy.Plan.Objects[traces.KV].Layers) > 0 {
-			memory := s.machine.Tiers[s.machine.MemoryOf(host)].Name
-			all = append(all, s.wholeLayers("KV on the host", s.cuts(Setting{"cache_holds", "kv"}, Setting{"cache_tier", memory})[:1])...)
+		all = s.wholeLayers("whole layers", s.splits(layout{}))
+		if !fitsWhole && s.fewestBlocks(layout{}) > 0 && len(unlimited.Objects[traces.KV].Layers) > 0 {
+			apart := layout{holds: settings.KVPages, tier: s.memoryOf(host)}
+			all = append(all, s.wholeLayers("KV on the host", s.splits(apart)[:1])...)
 		}
 	case host != placement.NoHost && !fitsWhole:
-		all = s.wholeLayers("whole layers", s.sharedCuts())
+		all = s.wholeLayers("whole layers", s.unifiedSplits())
 	default:
-		all = s.wholeLayers("whole layers", []choice{{}})
+		all = s.wholeLayers("whole layers", []split{{}})
 	}
-	if err != nil || fitsWhole {
+	if !pooled.fits() || fitsWhole {
 		return append(all, s.severalGPUs(host, nil)...)
 	}
 	spills := func(kind traces.Kind) bool {
@@ -80,25 +94,19 @@ func (s *search) allFamilies() []*family {
 	if crowded {
 		all = append(all, s.denseFamilies(spills(traces.Tile), separate)...)
 	} else if separate {
-		all = append(all, s.gpuPools("", host, pooled.Plan)...)
+		all = append(all, s.gpuPools("", host, pooled.Plan, layout{})...)
 	}
 	if s.model.Experts > 0 && !separate && !crowded {
-		all = append(all, &family{name: "expert pool", axes: slices.Concat(s.policyAxes(true, shareOn(pooled.Plan, 0)), s.prefetchAxes())})
+		all = append(all, &family{name: "expert pool", axes: slices.Concat(s.policyAxes(true, shareOn(pooled.Plan, 0)), s.guessAxes())})
 	} else if separate && isBelowHost(pooled.Plan) {
 		all = append(all, s.hostPool(host, pooled.Plan, crowded))
 	}
 	return append(all, s.severalGPUs(host, pooled.Plan)...)
 }
 
-// wholeLayers returns llama.cpp's family, and the same with direct reads if it reads from a drive.
-func (s *search) wholeLayers(name string, choices []choice) []*family {
-	choices = s.feasible(choices)
-	mapped := s.mapped(choices)
-	all := []*family{{name: name, axes: []axis{{name: layersAxis, choices: mapped, ofPlacement: true}}}}
-	if len(mapped[0].settings) > len(choices[0].settings) {
-		all = append(all, &family{name: name + ", direct reads", axes: []axis{{name: layersAxis, choices: choices, ofPlacement: true}}})
-	}
-	return all
+// memoryOf returns the name of the tier that a processor reads.
+func (s *search) memoryOf(processor int) string {
+	return s.machine.Tiers[s.machine.MemoryOf(processor)].Name
 }
 
 // isBelowHost reports whether the experts' home is slower than the host's memory.
@@ -110,62 +118,65 @@ func isBelowHost(plan *placement.Plan) bool {
 
 // denseFamilies returns the ways to deal with dense weights, or else KV, that do not fit on the first tier.
 func (s *search) denseFamilies(ofTiles, separate bool) []*family {
-	name, kind := "KV pool", traces.KV
+	name, fixed := "KV pool", layout{holds: settings.KVPages}
 	var rest []axis
 	if ofTiles {
-		name, kind = "tile pool", traces.Tile
+		name, fixed.holds = "tile pool", settings.Tiles
 	}
 	if ofTiles && separate {
-		rest = []axis{{name: "kv", choices: choicesOf("kv.miss", "host", "split", "fetch"), ofPlacement: true}}
+		rest = []axis{{name: "kv", choices: choicesOf(kvMiss, settings.OnHost, settings.Split, settings.Fetch), ofPlacement: true}}
 	}
-	if s.lists(kind) {
+	if s.lists(fixed.holds.Kind()) {
 		rest = append(rest, s.policyAxes(true, 0)...)
 	}
-	fixed := []Setting{{"cache_holds", kind.String()}}
 	if separate {
-		fixed = append(fixed, s.settingsOf(cut{0, len(s.model.Layers)})...)
+		fixed = s.onHost(fixed, 0, len(s.model.Layers))
 	}
-	stream := axis{name: prefetchAxis, choices: []choice{{}, {"stream", []Setting{{"prefetch", "stream"}}}}, ofPlacement: true}
+	stream := s.prefetchAxis("stream")
+	stream.ofPlacement = true
 	// A stream is replayed object by object, which is too slow for the long run that a pool of experts needs.
-	if t, err := s.probe(fixed...); err == nil && shareToFill(t) > 0 {
+	if t := s.probe(fixed); t.fits() && shareToFill(t) > 0 {
 		stream.choices = stream.choices[:1]
 	}
 	all := []*family{{name + ", misses fetched", fixed, append([]axis{stream}, rest...)}}
 	if separate {
 		all = append(all,
-			&family{name + ", misses on the host", append(slices.Clone(fixed), Setting{"miss", "host"}), rest},
-			&family{name + ", misses split", append(slices.Clone(fixed), Setting{"miss", "split"}), rest})
+			&family{name + ", misses on the host", fixed.withMiss(settings.OnHost), rest},
+			&family{name + ", misses split", fixed.withMiss(settings.Split), rest})
 	}
 	return all
 }
 
 // gpuPools returns the families with a pool of experts on the first tier.
-func (s *search) gpuPools(prefix string, host int, pooled *placement.Plan, fixed ...Setting) []*family {
+func (s *search) gpuPools(prefix string, host int, pooled *placement.Plan, fixed layout) (all []*family) {
 	var lower, underPins []axis
 	share := shareOn(pooled, 0)
-	if memory := s.machine.MemoryOf(host); isBelowHost(pooled) {
-		lower = []axis{s.lowerPoolAxis(s.machine.Tiers[memory].Name, shareOn(pooled, memory))}
-		underPins = []axis{s.lowerPoolAxis(s.machine.Tiers[memory].Name, share+shareOn(pooled, memory))}
+	if below := shareOn(pooled, s.machine.MemoryOf(host)); isBelowHost(pooled) {
+		lower = []axis{s.lowerPoolAxis(s.memoryOf(host), below)}
+		underPins = []axis{s.lowerPoolAxis(s.memoryOf(host), share+below)}
 	}
-	with := func(more ...Setting) []Setting { return slices.Concat(fixed, more) }
+	for _, static := range named(s.policies, "static") {
+		pins := fixed.withMiss(settings.OnHost)
+		pins.policy = static
+		all = append(all, &family{prefix + "GPU pins, misses on the host", pins, underPins})
+	}
 	dynamic := s.policyAxes(false, share)
-	uploads := axis{name: "uploads", choices: choicesOf("miss", "host:uploads=2", "host:uploads=1", "host:uploads=8")}
-	return []*family{
-		{prefix + "GPU pins, misses on the host", with(Setting{"policy", "static:profile=" + warmupMark}, Setting{"miss", "host"}), underPins},
-		{prefix + "GPU pool, misses fetched", with(), slices.Concat(s.policyAxes(true, share), lower, s.prefetchAxes())},
-		{prefix + "GPU pool, misses on the host", with(), slices.Concat(dynamic, []axis{uploads}, lower)},
-		{prefix + "GPU pool, misses split", with(Setting{"miss", "split"}), slices.Concat(dynamic, lower)},
-	}
+	uploads := axis{name: "uploads", choices: choicesOf(func(l *layout) *int { return &l.uploads }, 2, 1, 8)}
+	return append(all,
+		&family{prefix + "GPU pool, misses fetched", fixed, slices.Concat(s.policyAxes(true, share), lower, s.guessAxes())},
+		&family{prefix + "GPU pool, misses on the host", fixed.withMiss(settings.OnHost), slices.Concat(dynamic, []axis{uploads}, lower)},
+		&family{prefix + "GPU pool, misses split", fixed.withMiss(settings.Split), slices.Concat(dynamic, lower)})
 }
 
 // hostPool returns the family in which the host computes all experts, from a pool in its memory.
 func (s *search) hostPool(host int, pooled *placement.Plan, denseSpills bool) *family {
-	f := &family{name: "RAM pool", fixed: []Setting{{"cache_tier", s.machine.Tiers[s.machine.MemoryOf(host)].Name}}}
+	f := &family{name: "RAM pool", fixed: layout{tier: s.memoryOf(host)}}
 	if denseSpills {
-		rest := append([]choice{{"blocks", s.settingsOf(cut{s.fewestBlocks(), 0})}}, choicesOf("kv.miss", "host", "split")...)
-		f.axes = []axis{{name: "dense", choices: rest}}
+		fewest := s.fewestBlocks(layout{})
+		blocks := choice{"blocks", func(l *layout) { l.hostLayers = fewest }}
+		f.axes = []axis{{name: "dense", choices: append([]choice{blocks}, choicesOf(kvMiss, settings.OnHost, settings.Split)...)}}
 	}
-	f.axes = slices.Concat(f.axes, s.policyAxes(true, shareOn(pooled, s.machine.MemoryOf(host))), s.prefetchAxes())
+	f.axes = slices.Concat(f.axes, s.policyAxes(true, shareOn(pooled, s.machine.MemoryOf(host))), s.guessAxes())
 	return f
 }
 
@@ -183,21 +194,14 @@ func (s *search) severalGPUs(host int, pooled *placement.Plan) []*family {
 	if gpus = min(gpus, s.model.Experts); gpus < 2 {
 		return nil
 	}
-	spread := Setting{"expert_parallel.gpus", strconv.Itoa(gpus)}
-	if t, err := s.probe(spread); err == nil && len(t.Plan.Pools) > 0 && pooled != nil && host != placement.NoHost {
+	spread := layout{gpus: gpus}
+	if t := s.probe(spread); t.fits() && len(t.Plan.Pools) > 0 && pooled != nil && host != placement.NoHost {
 		return s.gpuPools("several GPUs, ", host, t.Plan, spread)
 	}
-	counts := []string{spread.Value}
-	for fewer := gpus / 2; fewer >= 2; fewer /= 2 {
-		counts = append(counts, strconv.Itoa(fewer))
+	var counts []int
+	for count := gpus; count >= 2; count /= 2 {
+		counts = append(counts, count)
 	}
-	return []*family{{name: "several GPUs", axes: []axis{{name: "gpus", choices: choicesOf(spread.Key, counts...), ofPlacement: true}}}}
-}
-
-func choicesOf(key string, values ...string) []choice {
-	var all []choice
-	for _, value := range values {
-		all = append(all, choice{value, []Setting{{key, value}}})
-	}
-	return all
+	choices := choicesOf(func(l *layout) *int { return &l.gpus }, counts...)
+	return []*family{{name: "several GPUs", axes: []axis{{name: "gpus", choices: choices, ofPlacement: true}}}}
 }

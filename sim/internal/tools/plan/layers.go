@@ -9,107 +9,103 @@ import (
 	"tiersim/tiers"
 )
 
-// A cut gives the host its first blocks whole, and the experts of its first expertBlocks.
-type cut struct{ blocks, expertBlocks int }
-
-func (s *search) settingsOf(c cut) []Setting {
-	var all []Setting
-	if c.blocks > 0 {
-		all = append(all, Setting{"ngl", strconv.Itoa(len(s.model.Layers) + 1 - c.blocks)})
+// onHost returns a layout in which the host computes its first blocks whole, and the experts of its first expertBlocks.
+func (s *search) onHost(l layout, blocks, expertBlocks int) layout {
+	if l.hostLayers = blocks; expertBlocks > blocks && s.model.Experts > 0 {
+		l.hostExpertLayers = expertBlocks
 	}
-	if c.expertBlocks > c.blocks && s.model.Experts > 0 {
-		all = append(all, Setting{"n_cpu_moe", strconv.Itoa(c.expertBlocks)})
-	}
-	return all
+	return l
 }
 
-// roomy takes the limits off the tiers from one down.
-func (s *search) roomy(from int) []Setting {
-	var all []Setting
-	for tier := from; tier < len(s.machine.Tiers); tier++ {
-		all = append(all, Setting{tierKey(s.machine, tier) + ".capacity", "unlimited"})
-	}
-	return all
-}
-
-// least returns the smallest number below a limit whose cut leaves the first tier only what fits there whole; else the limit.
-func (s *search) least(limit int, with []Setting, cutOf func(int) cut) int {
+// least returns the smallest number whose layout fits the first tier with no pool there. It returns limit if none below that does.
+func (s *search) least(limit int, layoutOf func(int) layout) int {
+	unlimited := s.unlimited(1)
 	return sort.Search(limit, func(n int) bool {
-		t, err := s.probe(slices.Concat(s.roomy(1), with, s.settingsOf(cutOf(n)))...)
-		return err == nil && !t.Plan.Refitted && !slices.ContainsFunc(t.Plan.Pools, func(pool *placement.Pool) bool { return pool.Tier == 0 })
+		t := unlimited.probe(layoutOf(n))
+		return t.fits() && !t.Plan.Refitted && !slices.ContainsFunc(t.Plan.Pools, func(pool *placement.Pool) bool { return pool.Tier == 0 })
 	})
 }
 
 // fewestBlocks returns how many whole blocks the host must take once it has all the experts. The head is the last block.
-func (s *search) fewestBlocks(with ...Setting) int {
+func (s *search) fewestBlocks(l layout) int {
 	blocks := len(s.model.Layers)
-	return s.least(blocks+1, with, func(n int) cut { return cut{n, blocks} })
+	return s.least(blocks+1, func(n int) layout { return s.onHost(l, n, blocks) })
 }
 
-// cuts returns the ways to share whole layers with a host that has a memory of its own. Between the ways that fill the
-// first tier, and from there to the ways that leave it empty, time changes almost linearly, so these are the corners.
-func (s *search) cuts(with ...Setting) []choice {
-	blocks, hosted := len(s.model.Layers), s.fewestBlocks(with...)
-	experts := s.least(blocks, with, func(n int) cut { return cut{hosted, n} })
-	// A run that must warm a pool may outgrow a short context, and needs room for that.
+// A split is one division of whole layers between the first processor and the host.
+type split struct {
+	name string
+	layout
+}
+
+// splits returns those worth trying with a host that has a memory of its own. Time changes almost linearly between the
+// splits that fill the first tier, and from those to the ones that leave it empty, so only the extremes can be best.
+func (s *search) splits(l layout) []split {
+	blocks, hosted := len(s.model.Layers), s.fewestBlocks(l)
+	experts := s.least(blocks, func(n int) layout { return s.onHost(l, hosted, n) })
+	// A run that must warm a pool may outgrow a short context, and needs memory for that KV.
 	longest := s.spanOf(window{warmup: mostWarmup * s.unit(), final: true}, true)
-	if t, err := s.probe(slices.Concat(with, s.settingsOf(cut{hosted, experts}))...); err == nil && s.varies(t.Plan) && longest.context > s.probed.context {
+	if t := s.probe(s.onHost(l, hosted, experts)); t.fits() && s.varies(t.Plan) && longest.context > s.probed.context {
 		s.probed = longest
-		return s.cuts(with...)
+		return s.splits(l)
 	}
-	whole := s.least(blocks+1, with, func(n int) cut { return cut{n, 0} })
-	return []choice{
-		{"experts first", slices.Concat(with, s.settingsOf(cut{hosted, experts}))},
-		{"whole blocks", slices.Concat(with, s.settingsOf(cut{whole, 0}))},
-		{"all experts", slices.Concat(with, s.settingsOf(cut{hosted, blocks}))},
-		{"everything", s.settingsOf(cut{blocks + 1, 0})},
+	whole := s.least(blocks+1, func(n int) layout { return s.onHost(l, n, 0) })
+	return []split{
+		{"experts first", s.onHost(l, hosted, experts)},
+		{"whole blocks", s.onHost(l, whole, 0)},
+		{"all experts", s.onHost(l, hosted, blocks)},
+		{"everything", layout{hostLayers: blocks + 1}},
 	}
 }
 
-// sharedCuts returns the ways to share whole layers on unified memory, where what the host is given can be paged.
-func (s *search) sharedCuts() []choice {
+// unifiedSplits returns those worth trying on unified memory, where what the host is given can be paged.
+func (s *search) unifiedSplits() []split {
 	blocks := len(s.model.Layers)
-	choices := []choice{{"all experts", s.settingsOf(cut{0, blocks})}, {"everything", s.settingsOf(cut{blocks + 1, 0})}}
-	// What the first processor keeps is never read from a drive, but takes its room from the page cache.
+	all := []split{{"all experts", s.onHost(layout{}, 0, blocks)}, {"everything", layout{hostLayers: blocks + 1}}}
+	// What the first processor keeps is never read from a drive, but leaves less memory for the page cache.
+	usable := s.machine.Tiers[0].Capacity - s.machine.Tiers[0].Reserve
 	for quarters := 1; quarters <= 3; quarters++ {
-		room := s.doubled.capacityOf(s.machine, 0) - s.machine.Tiers[0].Reserve
-		kept := int(float64(room) / float64(s.model.Bytes()) * float64(blocks) * (0.2 + float64(quarters)/4))
-		if kept = min(kept, blocks); s.model.Experts > 0 {
-			choices = append(choices, choice{strconv.Itoa(quarters), s.settingsOf(cut{0, blocks - kept})})
-		} else {
-			choices = append(choices, choice{strconv.Itoa(quarters), s.settingsOf(cut{blocks - kept, 0})})
+		kept := min(blocks, int(float64(usable)/float64(s.model.Bytes())*float64(blocks)*(0.2+float64(quarters)/4)))
+		l := layout{hostLayers: blocks - kept}
+		if s.model.Experts > 0 {
+			l = layout{hostExpertLayers: blocks - kept}
 		}
-	}
-	return choices
-}
-
-// mapped returns the same ways with files mapped into memory, as llama.cpp has them, where any is read from a drive.
-func (s *search) mapped(choices []choice) []choice {
-	var all []choice
-	for _, c := range choices {
-		t, err := s.probe(c.settings...)
-		if err == nil && readsDrive(t.Plan) {
-			c.settings = append(slices.Clone(c.settings), Setting{"read", "mmap"})
-			// Left to itself, main would take the room of the page cache.
-			if main := t.Plan.MainStore(); main != nil && len(main.Pools) > 0 && isCPU(t.Plan, main.Processor) {
-				c.settings = append(c.settings, Setting{"cache", "0"})
-			}
-		}
-		all = append(all, c)
+		all = append(all, split{strconv.Itoa(quarters), l})
 	}
 	return all
 }
 
-// feasible keeps the choices that can be placed, or the first if none can.
-func (s *search) feasible(choices []choice) []choice {
-	kept := slices.DeleteFunc(slices.Clone(choices), func(c choice) bool {
-		_, err := s.probe(c.settings...)
-		return err != nil
-	})
-	if len(kept) == 0 {
-		return choices[:1]
+// wholeLayers returns llama.cpp's family, which maps files into memory. If that reads a drive, the same with direct reads follows.
+func (s *search) wholeLayers(name string, splits []split) []*family {
+	var direct, mapped []split
+	for _, c := range splits {
+		t := s.probe(c.layout)
+		if !t.fits() {
+			continue
+		}
+		direct = append(direct, c)
+		if c.mmap = readsDrive(t.Plan); c.mmap {
+			// Left to itself, main would take the memory of the page cache.
+			main := t.Plan.MainStore()
+			c.emptyMain = main != nil && len(main.Pools) > 0 && isCPU(t.Plan, main.Processor)
+		}
+		mapped = append(mapped, c)
 	}
-	return kept
+	familyOf := func(name string, splits []split) *family {
+		a := axis{name: layersAxis, ofPlacement: true}
+		for _, c := range splits {
+			a.choices = append(a.choices, choice{c.name, func(l *layout) { *l = c.layout }})
+		}
+		return &family{name: name, axes: []axis{a}}
+	}
+	switch {
+	case len(mapped) == 0:
+		// Its refusal will tell the user why the model does not fit.
+		return []*family{familyOf(name, splits[:1])}
+	case mapped[0].mmap:
+		return []*family{familyOf(name, mapped), familyOf(name+", direct reads", direct)}
+	}
+	return []*family{familyOf(name, mapped)}
 }
 
 func readsDrive(plan *placement.Plan) bool {

@@ -65,7 +65,7 @@ func (q *question) llamaNotes() []string {
 	if q.model.Quant == notInGGUF {
 		notes = append(notes, "llama.cpp has no fp8 weights: for its flags, give a --quant such as q8_0 or q4_k_m")
 	}
-	if len(q.machine.Peers(0)) > 1 {
+	if len(q.inputs.Machine.Peers(0)) > 1 {
 		notes = append(notes, "llama.cpp's split of layers over several GPUs is not simulated, so its flags here use one GPU")
 	}
 	return notes

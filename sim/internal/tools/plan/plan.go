@@ -1,11 +1,13 @@
 // Package plan answers "how should I run this model on this machine, and what should I buy?".
 //
-// Every figure comes from an ordinary run. A family (families.go) is one way to place the model, with a few choices
-// left open. The search (search.go) screens them on short runs, and the best are run again at full length. It is then
-// repeated with each capacity and bandwidth doubled (upgrades.go).
+// Every figure comes from an ordinary run. A layout (layout.go) holds what is chosen for one, and a family (families.go)
+// is a layout with a few choices left open. The search (search.go) screens the families on short runs, and the best
+// are run again at full length. It is then repeated with each capacity and bandwidth doubled (upgrades.go). Only the runs
+// that are advised are turned into text (command.go).
 package plan
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -73,7 +75,7 @@ func Plan(ctx context.Context, given []Setting, registry *settings.Registry, log
 	var group errgroup.Group
 	group.Go(func() (err error) { answer.Upgrades, err = base.upgrades(); return err })
 	group.Go(func() (err error) { answer.Options, err = base.options(); return err })
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(group.Wait(), base.err()); err != nil {
 		return nil, err
 	}
 	if len(answer.Options) == 0 && answer.Misfit == nil {
@@ -132,7 +134,7 @@ func (s *search) ratioAt(e *entry, locality float64) (float64, error) {
 		return 0, err
 	}
 	typical := e.trial
-	if s.spanOf(w, true).context != typical.context {
+	if s.spanOf(w, true).context != typical.span.context {
 		w.warmup = max(w.warmup, s.window.warmup)
 		if typical, err = s.retry(e, window{warmup: w.warmup}); typical == nil {
 			return 0, err
@@ -149,9 +151,9 @@ func (s *search) optionOf(e *entry, t *trial) Option {
 	plan := t.Plan
 	option := Option{
 		Family: e.family.name, Description: describe(t.Spec), TokensPerSecond: Spread{Typical: t.speed},
-		UpperBound: t.Engine.IsIdeal(), Bottleneck: t.outcome.Bottleneck, LlamaCpp: llamaFlags(t.Spec, t.context),
+		UpperBound: t.Engine.IsIdeal(), Bottleneck: t.outcome.Bottleneck, LlamaCpp: llamaFlags(t.Spec, t.span.context),
 		HostLayers: min(plan.HostLayers, len(s.model.Layers)), HostExpertLayers: plan.HostExpertLayers,
-		Settings: slices.Concat(s.given, t.settings),
+		Settings: slices.Concat(s.given, t.chosen()),
 	}
 	option.ExpectedError, option.Validated = t.ExpectedError(t.outcome.Regime)
 	if option.LlamaCpp != nil && t.IsKVApart() {

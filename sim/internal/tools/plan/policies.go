@@ -1,15 +1,32 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 
+	"tiersim/internal/config"
 	"tiersim/policies"
 	"tiersim/sim/internal/study/settings"
 )
 
-type policy = policies.Definition[policies.Policy]
+// atDefaults chooses each of some definitions that has a default for every parameter.
+func atDefaults[T any](known []policies.Definition[T]) (all []*settings.Choice[T]) {
+	for _, definition := range known {
+		if choice, err := settings.Choose(nil, "policy", definition.Name, known); err == nil {
+			all = append(all, &choice)
+		}
+	}
+	return all
+}
+
+// named returns those with some names, in that order. A program's registry may lack any of them.
+func named[T any](all []*settings.Choice[T], names ...string) (found []*settings.Choice[T]) {
+	for _, name := range names {
+		if at := slices.IndexFunc(all, func(choice *settings.Choice[T]) bool { return config.Key(choice.Name) == name }); at >= 0 {
+			found = append(found, all[at])
+		}
+	}
+	return found
+}
 
 // likeliest names the policies to start with, for a pool that holds a share of the experts. A large pool seldom
 // evicts, so a clever policy gains little and takes long to warm; one that holds nearly all is best loaded beforehand.
@@ -24,71 +41,53 @@ func likeliest(share float64) []string {
 	return []string{"forecast", "lfru", "static"}
 }
 
-// onlinePolicies returns those that need no knowledge of the future: the likeliest for a pool, and the rest.
-func (s *search) onlinePolicies(share float64) (first, rest []policy) {
-	names := likeliest(share)
-	for _, p := range s.registry.Policies {
-		if slices.Contains(names, p.Name) {
-			first = append(first, p)
-		} else if !p.Clairvoyant && p.Name != settings.None {
-			rest = append(rest, p)
-		}
-	}
-	slices.SortFunc(first, func(a, b policy) int { return slices.Index(names, a.Name) - slices.Index(names, b.Name) })
-	return first, rest
-}
-
-// policyAxes offers main the likeliest policies, and in the best family also the rest.
+// policyAxes offers main the likeliest policies, and in the best family also the others that need no knowledge of the future.
 func (s *search) policyAxes(mayPin bool, share float64) []axis {
-	choices := func(all []policy) (offered []choice) {
+	first := named(s.policies, likeliest(share)...)
+	rest := slices.DeleteFunc(slices.Clone(s.policies), func(p *policy) bool {
+		return slices.Contains(first, p) || p.Clairvoyant || p.Name == settings.None
+	})
+	choices := func(all []*policy) (offered []choice) {
 		for _, p := range all {
 			if mayPin || !p.Fixed {
-				offered = append(offered, choice{p.Name, []Setting{{"policy", spell(p)}}})
+				offered = append(offered, choice{p.Name, func(l *layout) { l.policy = p }})
 			}
 		}
 		return offered
 	}
-	first, rest := s.onlinePolicies(share)
 	likely := choices(first)
 	if len(likely) == 0 {
-		likely = choicesOf("policy", settings.DefaultPolicy)
+		likely = choices(named(s.policies, settings.DefaultPolicy))
 	}
-	return []axis{{name: "policy", choices: likely}, {name: "other policy", choices: append([]choice{{}}, choices(rest)...), leaderOnly: true}}
+	return []axis{{name: "policy", choices: likely}, {name: "other policy", choices: append([]choice{unchanged}, choices(rest)...), leaderOnly: true}}
 }
 
 // lowerPoolAxis offers policies for the pool in the host's memory, under one on the GPU.
 func (s *search) lowerPoolAxis(tier string, share float64) axis {
-	if !plainName.MatchString(tier) {
-		tier = strconv.Quote(tier)
-	}
-	pools := func(keys string) []Setting {
-		return []Setting{{"pools", fmt.Sprintf("[{name: main}, {name: host, tier: %s, %s}]", tier, keys)}}
-	}
 	a := axis{name: "lower pool"}
-	first, _ := s.onlinePolicies(share)
-	for _, p := range first {
-		a.choices = append(a.choices, choice{p.Name, pools("policy: " + spell(p))})
+	for _, p := range named(s.policies, likeliest(share)...) {
+		a.choices = append(a.choices, choice{p.Name, func(l *layout) { l.lower = lowerPool{tier: tier, policy: p} }})
 	}
-	a.choices = append(a.choices, choice{"exclusive", pools("exclusive: true")})
+	a.choices = append(a.choices, choice{"exclusive", func(l *layout) { l.lower = lowerPool{tier: tier, exclusive: true} }})
 	return a
 }
 
-// spell names a policy, with any profile held to the warm-up.
-func spell(p policy) string {
-	text := p.Name
-	for _, param := range p.Params {
-		if param.Type == policies.Profile {
-			text += ":" + param.Name + "=" + warmupMark
-		}
+// prefetchAxis offers no prefetcher, and those with some names.
+func (s *search) prefetchAxis(names ...string) axis {
+	a := axis{name: prefetchAxis, choices: []choice{unchanged}}
+	for _, p := range named(s.prefetchers, names...) {
+		a.choices = append(a.choices, choice{p.Name, func(l *layout) { l.prefetcher = p }})
 	}
-	return text
+	return a
 }
 
-// prefetchAxes offers the prefetchers that guess from the past, and the trace's own predictor.
-func (s *search) prefetchAxes() []axis {
-	guessers := []string{"previous", "markov"}
+// guessAxes offers the best family the prefetchers that guess from the past, and the trace's own predictor.
+func (s *search) guessAxes() []axis {
+	names := []string{"previous", "markov"}
 	if s.recording != nil && s.recording.whole.HasPredicted {
-		guessers = append(guessers, "recorded")
+		names = append(names, "recorded")
 	}
-	return []axis{{name: prefetchAxis, choices: append([]choice{{}}, choicesOf("prefetch", guessers...)...), leaderOnly: true}}
+	a := s.prefetchAxis(names...)
+	a.leaderOnly = true
+	return []axis{a}
 }

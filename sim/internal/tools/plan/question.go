@@ -10,17 +10,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"go.yaml.in/yaml/v3"
+	"sync/atomic"
 
 	"tiersim/internal/config"
 	"tiersim/internal/suggest"
-	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/scenario"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/model"
-	"tiersim/tiers"
-	"tiersim/traces/synth"
 )
 
 // defaultContext is that of a question with no trace and no context.
@@ -28,14 +25,15 @@ const defaultContext = 4096
 
 // A question is all that the searches of one answer share.
 type question struct {
-	// given is what every run is told, as the user wrote it. loaded says the same with nothing left to read from a large file.
-	given, loaded []Setting
-	keys          *settings.Settings
-	registry      settings.Registry
-	model         *model.Model
-	machine       *tiers.Machine
-	engine        *engine.Engine
-	generator     synth.Settings
+	// given starts every command that is advised, as the user wrote it.
+	given []Setting
+	// inputs are what every run starts from, and model is theirs.
+	inputs   study.Inputs
+	model    *model.Model
+	registry *settings.Registry
+	// policies and prefetchers are those of the registry that need no parameter.
+	policies    []*policy
+	prefetchers []*prefetcher
 	// recording is nil for a synthetic trace.
 	recording *recording
 	// context is the longest that there must be room for.
@@ -43,8 +41,10 @@ type question struct {
 	notes   []string
 
 	workers chan struct{}
-	// runs holds the outcome of each distinct run, and sightings the curve of each locality.
-	runs, sightings sync.Map
+	// outcomes holds that of each distinct run, and sightings the result of countSightings for each locality.
+	outcomes, sightings *sync.Map
+	// fault is the first error in preparing a run. It is kept here so that a probe need only tell whether a layout fits.
+	fault *atomic.Pointer[error]
 }
 
 // askable lists the keys that describe a question. The others are part of an answer, or change what is measured.
@@ -59,62 +59,35 @@ func ask(ctx context.Context, given []Setting, registry *settings.Registry, log 
 			return nil, fmt.Errorf("plan cannot be given %q, which is for \"tiersim run\": %w", setting.Key, suggest.Unknown("key", setting.Key, askable))
 		}
 	}
-	q := &question{registry: *registry, given: without(given, "context", "jobs")}
-	if err := q.load(given); err != nil {
+	for _, needed := range []string{"model", "machine"} {
+		if !slices.ContainsFunc(given, func(s Setting) bool { return config.Key(s.Key) == needed }) {
+			return nil, errors.New("plan needs --model and --machine: \"tiersim list\" has the presets, and \"tiersim probe\" describes this machine")
+		}
+	}
+	in, err := load(ctx, given, registry, log)
+	if err != nil {
 		return nil, err
 	}
-	q.workers = make(chan struct{}, cmp.Or(q.keys.Jobs, runtime.GOMAXPROCS(0)))
-	q.loaded, q.context = q.given, q.keys.Context
-	if !settings.IsPreset("model", q.keys.Model.Text) {
-		sizes, err := oneLine(q.model.Spec())
-		if err != nil {
-			return nil, err
-		}
-		q.loaded = append(without(q.loaded, "model", "quant"), Setting{"model", sizes})
+	q := &question{
+		given: without(given, "context", "jobs"), inputs: in, model: in.Model, context: in.Context, registry: registry,
+		policies: atDefaults(registry.Policies), prefetchers: atDefaults(registry.AllPrefetchers()),
+		workers: make(chan struct{}, cmp.Or(in.Jobs, runtime.GOMAXPROCS(0))), outcomes: &sync.Map{}, sightings: &sync.Map{}, fault: &atomic.Pointer[error]{},
 	}
-	if q.keys.Trace != nil {
-		return q, q.openRecording(ctx, log)
+	if in.Trace != nil {
+		return q, q.holdRecording(in.Trace)
 	}
 	q.context = cmp.Or(q.context, defaultContext)
 	return q, nil
 }
 
-// load reads what the settings name, so that a fault in them is not taken for a placement that does not fit.
-func (q *question) load(given []Setting) error {
-	s, err := scenarioOf(given)
-	if err != nil {
-		return err
-	}
-	var library settings.Library
-	return s.Points(&library, &q.registry, func(point *scenario.Point) (err error) {
-		if q.keys, err = settings.Decode(point.Keys); err != nil {
-			return err
-		}
-		if q.keys.Model == nil || q.keys.Machine == nil {
-			return errors.New("plan needs --model and --machine: \"tiersim list\" has the presets, and \"tiersim probe\" describes this machine")
-		}
-		if q.model, err = library.Model(q.keys.Model, q.keys.Quant); err != nil {
-			return err
-		}
-		if q.machine, err = library.Machine(q.keys.Machine); err != nil {
-			return err
-		}
-		if q.engine, err = library.Engine(q.keys.Engine, q.keys.Machine); err != nil {
-			return err
-		}
-		q.generator, _, err = library.Generator(q.keys.Generator)
-		return err
-	})
-}
-
-func scenarioOf(all []Setting) (*scenario.Scenario, error) {
-	s := &scenario.Scenario{}
-	for _, setting := range all {
-		if err := s.Set(setting.source(), setting.Key, setting.Value); err != nil {
-			return nil, err
+func load(ctx context.Context, given []Setting, registry *settings.Registry, log io.Writer) (study.Inputs, error) {
+	var keys scenario.Scenario
+	for _, setting := range given {
+		if err := keys.Set(setting.source(), setting.Key, setting.Value); err != nil {
+			return study.Inputs{}, err
 		}
 	}
-	return s, nil
+	return study.Load(ctx, &keys, registry, log)
 }
 
 // isUnder reports whether a setting is of one of some keys, or of a key inside one.
@@ -126,22 +99,11 @@ func without(all []Setting, keys ...string) []Setting {
 	return slices.DeleteFunc(slices.Clone(all), func(setting Setting) bool { return isUnder(setting, keys...) })
 }
 
-// oneLine writes a value as a flag would give it.
-func oneLine(value any) (string, error) {
-	var node yaml.Node
-	if err := node.Encode(value); err != nil {
-		return "", err
-	}
-	node.Style = yaml.FlowStyle
-	text, err := yaml.Marshal(&node)
-	return strings.TrimSpace(string(text)), err
-}
-
 // describe words the model, the machine and the workload.
 func (q *question) describe() (ofModel, ofMachine, ofWorkload string) {
 	ofModel = fmt.Sprintf("%s: %s, %d layers", strings.TrimSpace(q.model.Name+" "+q.model.Quant), q.model.Bytes().Rounded(), len(q.model.Layers))
-	if ofMachine = q.machine.Name + " with the engine " + q.engine.Name; q.engine.IsIdeal() {
-		ofMachine = q.machine.Name + " with an ideal engine, so each speed is an upper bound; --engine names a real one"
+	if ofMachine = q.inputs.Machine.Name + " with the engine " + q.inputs.Engine.Name; q.inputs.Engine.IsIdeal() {
+		ofMachine = q.inputs.Machine.Name + " with an ideal engine, so each speed is an upper bound; --engine names a real one"
 	}
 	ofWorkload = fmt.Sprintf("one sequence, at a context of %d tokens", q.context)
 	switch {
@@ -156,13 +118,14 @@ func (q *question) describe() (ofModel, ofMachine, ofWorkload string) {
 // withSmallerQuant adds to an error the widest quant in which the model would fit, if there is one.
 func (q *question) withSmallerQuant(ctx context.Context, misfit error) error {
 	for _, quant := range model.Quants() {
-		given := append(slices.Clone(q.given), Setting{"quant", quant})
-		other := &question{registry: q.registry, recording: q.recording, context: q.context, workers: q.workers}
-		if err := other.load(given); err != nil || other.model.Bytes() >= q.model.Bytes() {
+		// A model that is given by its sizes has no other quant.
+		in, err := load(ctx, append(without(q.given, "trace"), Setting{"quant", quant}), q.registry, io.Discard)
+		if err != nil || in.Model.Bytes() >= q.model.Bytes() {
 			continue
 		}
-		other.loaded = append(without(q.loaded, "model", "quant"), slices.DeleteFunc(given, func(s Setting) bool { return !isUnder(s, "model", "quant") })...)
-		if s := other.newSearch(ctx, nil); s.lay() == nil && s.misfit == nil {
+		smaller := *q
+		smaller.model, smaller.inputs.Model = in.Model, in.Model
+		if s := smaller.newSearch(ctx, nil); s.findFamilies() == nil && s.misfit == nil {
 			return fmt.Errorf("%w; it fits with --quant %s", misfit, quant)
 		}
 	}

@@ -1,13 +1,10 @@
 package plan
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 
-	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
 	"tiersim/traces"
 )
@@ -23,29 +20,15 @@ type recording struct {
 	offset int
 }
 
-func (q *question) openRecording(ctx context.Context, log io.Writer) error {
-	keys, path := q.keys, q.keys.Trace.Text
-	if keys.Generator != nil {
-		return errors.New("generator shapes a synthetic trace, and would be ignored with --trace: remove it")
+func (q *question) holdRecording(trace *workload.Trace) (err error) {
+	if trace.Requests != nil {
+		return fmt.Errorf("%s is a trace of requests, and plan advises on decoding one sequence: sweep its pools with \"tiersim run\"", trace.Requests.Info().Name)
 	}
-	if !settings.IsPreset("trace", path) {
-		path = settings.Path(keys.Trace)
-	}
-	cache := workload.TraceCache{Builtin: q.registry.Traces, Log: log}
-	source, requests, err := cache.OpenAny(ctx, path, traces.Options{
-		Columns: keys.Columns, Axes: keys.Axes, SequenceTokens: keys.SequenceTokens, Model: workload.ShapeOf(q.model),
-	})
-	if requests != nil {
-		return fmt.Errorf("%s is a trace of requests, and plan advises on decoding one sequence: sweep its pools with \"tiersim run\"", path)
-	}
-	if err != nil {
-		return err
-	}
-	r := &recording{whole: source.Info()}
+	r := &recording{whole: trace.Info}
 	if r.whole.DecodeTokens == 0 {
 		return fmt.Errorf("%s has no decode tokens, so it gives no speed: record some, or leave --trace out", r.whole.Name)
 	}
-	if r.held, err = traces.Hold(firstOf(source, max(1, mostIDs/q.idsPerToken()))); err != nil {
+	if r.held, err = traces.Hold(firstOf(trace.Source(), max(1, mostIDs/q.idsPerToken()))); err != nil {
 		return err
 	}
 	for _, note := range r.whole.Notes {
@@ -66,12 +49,8 @@ func (q *question) openRecording(ctx context.Context, log io.Writer) error {
 		q.notes = append(q.notes, fmt.Sprintf("%s: its longest context is %d tokens; to keep room for more KV, give --context", r.whole.Name, r.whole.LongestContext))
 	}
 	q.recording, q.context = r, r.offset+r.whole.LongestContext
-	q.loaded = append(without(q.loaded, "trace"), Setting{"trace", settings.BuiltinPrefix + heldName})
 	return nil
 }
-
-// heldName is the recording's name in the registry of a run.
-const heldName = "held"
 
 // A head is the start of a trace. It keeps the whole's longest context, so that it is placed as the whole would be.
 type head struct {

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"tiersim/sim/internal/core/placement"
+	"tiersim/tiers"
+	"tiersim/tiers/units"
 	"tiersim/traces"
 )
 
@@ -19,10 +20,9 @@ const few = 3
 type search struct {
 	*question
 	ctx context.Context
-	// doubled is nil for the machine as it is.
+	// machine is the user's, changed by doubled unless that is nil.
+	machine *tiers.Machine
 	doubled *doubling
-	// studies holds each run that has been placed.
-	studies sync.Map
 	// probed is the span for which placements are worked out.
 	probed span
 
@@ -46,32 +46,60 @@ type entry struct {
 }
 
 func (q *question) newSearch(ctx context.Context, doubled *doubling) *search {
-	return &search{question: q, ctx: ctx, doubled: doubled, probed: q.spanOf(window{}, false)}
+	s := &search{question: q, ctx: ctx, machine: q.inputs.Machine, doubled: doubled, probed: q.spanOf(window{}, false)}
+	if doubled != nil {
+		s.machine = doubled.machine
+	}
+	return s
 }
 
-// lay finds the families that fit, without running any.
-func (s *search) lay() error {
-	// What is wrong even with room for everything is a fault of the question.
-	if _, err := s.probe(s.roomy(0)...); err != nil {
-		return err
+// withCapacity returns a copy of the search in whose machine the tiers from first to last have a capacity.
+func (s *search) withCapacity(capacity units.Bytes, first, last int) *search {
+	other := *s
+	other.machine = s.machine.Clone()
+	for tier := first; tier <= last; tier++ {
+		other.machine.Tiers[tier].Capacity = capacity
 	}
-	var first error
-	for _, f := range s.allFamilies() {
-		t, err := s.probe(f.settings(nil)...)
-		if first = cmp.Or(first, err); err == nil {
+	return &other
+}
+
+// unlimited returns a copy of the search in which the tiers from one down can hold anything.
+func (s *search) unlimited(from int) *search {
+	return s.withCapacity(units.Unlimited, from, len(s.machine.Tiers)-1)
+}
+
+// err returns the reason to stop searching, if there is one.
+func (s *search) err() error {
+	if fault := s.fault.Load(); fault != nil {
+		return *fault
+	}
+	return s.ctx.Err()
+}
+
+// findFamilies finds the families that fit, without running any.
+func (s *search) findFamilies() error {
+	// What is refused even with unlimited memory is a fault of the question.
+	unlimited := s.unlimited(0).probe(layout{})
+	if !unlimited.fits() {
+		return unlimited.Refusal
+	}
+	var refusal error
+	for _, f := range s.allFamilies(unlimited.Plan) {
+		t := s.probe(f.layout(nil))
+		if refusal = cmp.Or(refusal, t.Refusal); t.fits() {
 			s.families, s.pooled = append(s.families, f), max(s.pooled, shareToFill(t))
 			s.crowded = s.crowded || shareToFill(t) > 0 && slices.ContainsFunc(t.Plan.Pools, func(pool *placement.Pool) bool { return pool.Kind != traces.Expert })
 		}
 	}
 	if len(s.families) == 0 {
-		s.misfit = fmt.Errorf("%s fits nowhere on %s: %w", s.model.Name, s.machine.Name, first)
+		s.misfit = fmt.Errorf("%s fits nowhere on %s: %w", s.model.Name, s.machine.Name, refusal)
 	}
-	return s.ctx.Err()
+	return s.err()
 }
 
 // explore screens every family, and tunes the leaders.
 func (s *search) explore() (err error) {
-	if err = s.lay(); err != nil {
+	if err = s.findFamilies(); err != nil {
 		return err
 	}
 	if s.window, err = s.windowAt(0); err != nil {
@@ -138,7 +166,7 @@ func (s *search) screen(f *family, from picks) (*entry, error) {
 
 // enter runs a family with some picks. It returns nil if those cannot be placed.
 func (s *search) enter(f *family, p picks) (*entry, error) {
-	t, err := s.try(f.settings(p), s.window)
+	t, err := s.try(f.layout(p), s.window)
 	if t == nil {
 		return nil, err
 	}
@@ -169,7 +197,7 @@ func (s *search) tune(best *entry, wanted func(axis) bool) (*entry, error) {
 
 // retry runs an entry in another window. It returns nil if there is no room for that.
 func (s *search) retry(e *entry, w window) (*trial, error) {
-	return s.try(e.family.settings(e.picks), w)
+	return s.try(e.layout, w)
 }
 
 func (s *search) rank() {
@@ -184,7 +212,7 @@ func fasterFirst(a, b float64) int { return cmp.Compare(b, a) }
 // bestOfLlama returns the fastest that llama.cpp can do just as it is simulated, or nil.
 func (s *search) bestOfLlama() *entry {
 	for _, e := range s.ranked {
-		if llamaFlags(e.Spec, e.context) != nil && !e.IsKVApart() {
+		if llamaFlags(e.Spec, e.span.context) != nil && !e.IsKVApart() {
 			return e
 		}
 	}

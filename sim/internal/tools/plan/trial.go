@@ -2,90 +2,84 @@ package plan
 
 import (
 	"fmt"
-	"io"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
+	"tiersim/internal/number"
 	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/study"
+	"tiersim/sim/internal/study/workload"
 	"tiersim/traces"
 )
 
-// warmupMark stands, in the settings of a choice, for the tokens of the warm-up: all that a profile may see.
-const warmupMark = "\x00"
-
-// A trial is one run of a search.
+// A trial is one run of a search. It has an outcome and a speed once it has been made.
 type trial struct {
-	*study.Spec
-	study *study.Study
-	// settings are those that the search chose, and context the longest that the run gets to.
-	settings []Setting
-	context  int
-	outcome  *study.Outcome
-	speed    float64
+	*study.Run
+	layout  layout
+	span    span
+	outcome *study.Outcome
+	speed   float64
 }
 
-// place checks a run and works out its placement. An error means that this way does not suit the machine or the trace.
-func (s *search) place(chosen []Setting, tokens span) (*trial, error) {
-	t := &trial{settings: slices.Concat(chosen, tokens.settings), context: tokens.context}
-	for i := range t.settings {
-		t.settings[i].Value = strings.ReplaceAll(t.settings[i].Value, warmupMark, strconv.Itoa(tokens.warmup))
-	}
+// fits is false if the layout does not suit the machine or the trace. The Refusal then says why.
+func (t *trial) fits() bool { return t.Refusal == nil }
+
+// place checks a run and works out its placement.
+func (s *search) place(l layout, tokens span) *trial {
+	in := s.inputs
+	in.Machine, in.Context, in.Warmup = s.machine, tokens.offset, new(number.Count(int64(tokens.warmup)))
+	in.Generator.Locality = tokens.locality
+	l.applyTo(&in.Settings, len(in.Model.Layers), tokens.warmup)
+	t := &trial{layout: l, span: tokens}
 	var err error
-	t.study, err = once(&s.studies, fmt.Sprintf("%q %d", t.settings, tokens.tokens), func() (*study.Study, error) {
-		keys, err := scenarioOf(slices.Concat(s.loaded, s.doubled.settings(), t.settings))
-		if err != nil {
-			return nil, err
-		}
-		registry := s.registry
-		if s.recording != nil {
-			registry.Traces = map[string]traces.Source{heldName: firstOf(s.recording.held, tokens.tokens)}
-		}
-		return study.Prepare(s.ctx, keys, &registry, io.Discard)
-	})
-	if err != nil {
-		return nil, err
+	if s.recording == nil {
+		in.Tokens = tokens.tokens
+	} else {
+		in.Trace, err = workload.NewTrace(firstOf(s.recording.held, tokens.tokens))
 	}
-	t.Spec = t.study.Runs[0].Spec
-	return t, nil
-}
-
-// once returns what was worked out for a key, and works it out if nobody has begun to.
-func once[T any](known *sync.Map, key any, work func() (T, error)) (T, error) {
-	result, _ := known.LoadOrStore(key, sync.OnceValues(work))
-	return result.(func() (T, error))()
+	if err == nil {
+		t.Run, err = study.NewRun(s.ctx, in, s.registry)
+	}
+	if err != nil {
+		s.fault.CompareAndSwap(nil, &err)
+		t.Run = &study.Run{Refusal: err}
+	}
+	return t
 }
 
 // probe is place for a run of which only the placement matters.
-func (s *search) probe(chosen ...Setting) (*trial, error) {
-	return s.place(chosen, s.probed)
+func (s *search) probe(l layout) *trial { return s.place(l, s.probed) }
+
+// A runKey holds all that tells the runs of a question apart.
+// More capacity changes a run only through the claims, which say what each tier is given to hold.
+type runKey struct {
+	layout layout
+	span   span
+	faster *doubling
+	claims string
 }
 
-// try makes a run, unless the same one has been made. It returns nil if the run cannot be placed.
-func (s *search) try(chosen []Setting, w window) (*trial, error) {
-	t, err := s.place(chosen, s.spanOf(w, true))
-	if err != nil || !s.varies(t.Plan) {
-		// A long warm-up may need more room for KV than was asked for, and steady tokens need none.
-		// Beside tiles or KV that move, which are slow to replay, the exact context hardly matters.
-		w.brief = err == nil && len(t.Plan.Pools) > 0
-		steady, refused := s.place(chosen, s.spanOf(w, false))
-		if refused == nil && (err == nil || !s.varies(steady.Plan)) {
-			t, err = steady, nil
+// try makes a run, unless the same one has been made. It returns nil if the layout does not fit.
+func (s *search) try(l layout, w window) (_ *trial, err error) {
+	t := s.place(l, s.spanOf(w, true))
+	if !t.fits() || !s.varies(t.Plan) {
+		// Tokens that all cost the same need no long warm-up, whose KV may be what did not fit.
+		// Moving tiles or KV are slow to replay, and beside them the exact context hardly matters.
+		w.brief = t.fits() && len(t.Plan.Pools) > 0
+		if steady := s.place(l, s.spanOf(w, false)); steady.fits() && (t.fits() || !s.varies(steady.Plan)) {
+			t = steady
 		}
 	}
-	if err != nil {
-		return nil, s.ctx.Err()
+	if !t.fits() {
+		return nil, s.err()
 	}
-	// More capacity changes a run only through what the tiers are given to hold.
-	key := fmt.Sprintf("%q %q %v %d", t.settings, s.doubled.rates(), t.Plan.Claims, t.Info.DecodeTokens)
-	t.outcome, err = once(&s.runs, key, func() (*study.Outcome, error) {
+	key := runKey{layout: l, span: t.span, claims: fmt.Sprint(t.Plan.Claims)}
+	if s.doubled != nil && !s.doubled.ofCapacity() {
+		key.faster = s.doubled
+	}
+	t.outcome, err = once(s.outcomes, key, func() (*study.Outcome, error) {
 		s.workers <- struct{}{}
 		defer func() { <-s.workers }()
-		var result keeper
-		err := t.study.Execute(s.ctx, func(*study.Run) study.Recorder { return &result })
-		return result.outcome, err
+		return t.Execute(s.ctx, replay.Observers{})
 	})
 	if err != nil {
 		return nil, err
@@ -95,6 +89,12 @@ func (s *search) try(chosen []Setting, w window) (*trial, error) {
 	}
 	t.speed = float64(t.outcome.DecodeTokens) * 1e9 / float64(t.outcome.Times.Total())
 	return t, nil
+}
+
+// once returns what was worked out for a key, and works it out if nobody has begun to.
+func once[T any](known *sync.Map, key any, work func() (T, error)) (T, error) {
+	result, _ := known.LoadOrStore(key, sync.OnceValues(work))
+	return result.(func() (T, error))()
 }
 
 // isCold reports whether enough lookups were of experts never seen before for the steady speed to be higher.
@@ -107,10 +107,3 @@ func (t *trial) isCold() bool {
 	}
 	return float64(first) >= negligible*float64(lookups)
 }
-
-// A keeper is a recorder that keeps only the outcome.
-type keeper struct{ outcome *study.Outcome }
-
-func (k *keeper) Observers() replay.Observers         { return replay.Observers{} }
-func (k *keeper) Finish(outcome *study.Outcome) error { k.outcome = outcome; return nil }
-func (k *keeper) Close()                              {}

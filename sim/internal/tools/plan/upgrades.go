@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"tiersim/tiers"
 	"tiersim/tiers/units"
@@ -30,66 +28,33 @@ type Upgrade struct {
 // A doubling is one change to a machine. Tiers that stand side by side change together, and so do their links.
 type doubling struct {
 	Upgrade
-	// tiers lists those that get more capacity, and resources names what gets more bandwidth.
-	tiers     []int
+	machine *tiers.Machine
+	// resources names what gets more bandwidth. It is empty if capacity is doubled.
 	resources []string
 }
 
-func (d *doubling) settings() []Setting {
-	if d == nil {
-		return nil
-	}
-	return d.Settings
-}
-
-// rates returns the settings that change a bandwidth.
-func (d *doubling) rates() []Setting {
-	if d == nil || d.resources == nil {
-		return nil
-	}
-	return d.Settings
-}
-
-func (d *doubling) capacityOf(machine *tiers.Machine, tier int) units.Bytes {
-	if d != nil && slices.Contains(d.tiers, tier) {
-		return 2 * machine.Tiers[tier].Capacity
-	}
-	return machine.Tiers[tier].Capacity
-}
-
-// plainName matches a name that can stand in a key as it is.
-var plainName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
-
-func itemKey(list, name string, index int) string {
-	if !plainName.MatchString(name) {
-		name = strconv.Itoa(index)
-	}
-	return "machine." + list + "." + name
-}
-
-func tierKey(machine *tiers.Machine, tier int) string {
-	return itemKey("tiers", machine.Tiers[tier].Name, tier)
-}
+func (d *doubling) ofCapacity() bool { return len(d.resources) == 0 }
 
 func doublingsOf(machine *tiers.Machine) []*doubling {
 	var all []*doubling
 	groups := map[string]*doubling{}
 	add := func(group, name, key string, from, to fmt.Stringer) *doubling {
 		if groups[group] == nil {
-			groups[group] = &doubling{Upgrade: Upgrade{Name: name, From: from.String(), To: to.String()}}
+			groups[group] = &doubling{Upgrade: Upgrade{Name: name, From: from.String(), To: to.String()}, machine: machine.Clone()}
 			all = append(all, groups[group])
 		}
 		groups[group].Settings = append(groups[group].Settings, Setting{key, to.String()})
 		return groups[group]
 	}
 	for i, tier := range machine.Tiers {
-		level, key := machine.Peers(i)[0], tierKey(machine, i)
+		level, key := machine.Peers(i)[0], itemKey("tiers", tier.Name, i)
 		if tier.Capacity < units.Unlimited/2 {
 			d := add(fmt.Sprint("capacity", level), tier.Name+" capacity", key+".capacity", tier.Capacity, 2*tier.Capacity)
-			d.tiers = append(d.tiers, i)
+			d.machine.Tiers[i].Capacity *= 2
 		}
 		if !math.IsInf(float64(tier.Bandwidth), 1) {
 			d := add(fmt.Sprint("bandwidth", level), tier.Name+" bandwidth", key+".bandwidth", tier.Bandwidth, 2*tier.Bandwidth)
+			d.machine.Tiers[i].Bandwidth *= 2
 			d.resources = append(d.resources, tier.Name)
 		}
 	}
@@ -99,6 +64,7 @@ func doublingsOf(machine *tiers.Machine) []*doubling {
 		if !math.IsInf(float64(link.Bandwidth), 1) {
 			name, upper, lower := cmp.Or(link.Name, link.From+"-"+link.To), machine.Peers(min(from, to))[0], machine.Peers(max(from, to))[0]
 			d := add(fmt.Sprint("link", upper, lower), name+" bandwidth", itemKey("links", name, i)+".bandwidth", link.Bandwidth, 2*link.Bandwidth)
+			d.machine.Links[i].Bandwidth *= 2
 			a, b := machine.Tiers[from].Name, machine.Tiers[to].Name
 			d.resources = append(d.resources, a+"->"+b, b+"->"+a)
 		}
@@ -156,7 +122,7 @@ func (s *search) gain(before *entry, next *search, after *entry, locality float6
 	if old == nil {
 		return 0, err
 	}
-	if slices.Equal(before.settings, after.settings) && next.doubled.ceiling(old) < noticeable*old.speed {
+	if before.layout == after.layout && before.span == after.span && next.doubled.ceiling(old) < noticeable*old.speed {
 		return 1, nil
 	}
 	upgraded, err := next.retry(after, w)
@@ -164,7 +130,7 @@ func (s *search) gain(before *entry, next *search, after *entry, locality float6
 		return 0, err
 	}
 	// Warming a pool at another locality may take one of them far beyond a short context.
-	if locality != 0 && upgraded.context != old.context {
+	if locality != 0 && upgraded.span.context != old.span.context {
 		return 0, nil
 	}
 	// The old way still works on the better machine.
@@ -176,9 +142,9 @@ const noticeable = 1.005
 
 // replan searches the placements again, with the policies that won on the machine as it is.
 func (s *search) replan(base *search) (err error) {
-	if s.families, s.pooled, s.crowded = base.families, base.pooled, base.crowded; s.doubled.tiers != nil {
+	if s.families, s.pooled, s.crowded = base.families, base.pooled, base.crowded; s.doubled.ofCapacity() {
 		s.families, s.pooled, s.crowded = nil, 0, false
-		if err := s.lay(); err != nil {
+		if err := s.findFamilies(); err != nil {
 			return err
 		}
 		s.pooled = max(s.pooled, base.pooled)
@@ -199,7 +165,7 @@ func (s *search) replan(base *search) (err error) {
 		if before := base.entryOf(f); before != nil {
 			// Whole layers are cheap to try, and more room can put them far ahead.
 			place := slices.Index(base.ranked, before)
-			behind := (s.doubled.tiers != nil && place >= few || s.isSlow() && place > 0) && !f.hasAxis(layersAxis)
+			behind := (s.doubled.ofCapacity() && place >= few || s.isSlow() && place > 0) && !f.hasAxis(layersAxis)
 			if from = before.picks; (behind || ceiling(f) < noticeable*best) && before != base.bestOfLlama() {
 				continue
 			}
@@ -231,7 +197,7 @@ func (s *search) entryOf(f *family) *entry {
 
 // ceiling bounds the speed of a run after the doubling. A bandwidth saves at most half the time in which it held work back.
 func (d *doubling) ceiling(t *trial) float64 {
-	if d.tiers != nil {
+	if d.ofCapacity() {
 		return math.Inf(1)
 	}
 	var limiting units.Nanoseconds

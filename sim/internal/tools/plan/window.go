@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strconv"
 
 	"tiersim/internal/walk"
 	"tiersim/sim/internal/core/placement"
@@ -33,6 +32,7 @@ const negligible = 0.001
 
 // A window says which tokens a run replays.
 type window struct {
+	// locality is added to the generator's.
 	locality float64
 	warmup   int
 	// final asks for a run at full length, and brief for a few tokens if they all cost the same.
@@ -62,7 +62,7 @@ func (q *question) lists(kind traces.Kind) bool {
 	if q.recording != nil {
 		return slices.Contains(q.recording.whole.Kinds, kind)
 	}
-	return kind == traces.Expert || kind == traces.KV && q.generator.KV != nil || kind == traces.Tile && q.generator.Tiles != nil
+	return kind == traces.Expert || kind == traces.KV && q.inputs.Generator.KV != nil || kind == traces.Tile && q.inputs.Generator.Tiles != nil
 }
 
 // varies reports whether the time of a token depends on what it chooses.
@@ -75,13 +75,15 @@ func (q *question) varies(plan *placement.Plan) bool {
 
 // A span is a window made exact for one run.
 type span struct {
-	// settings choose its tokens. tokens counts those, of which the first warmup are not scored, and the last is at context.
-	settings                []Setting
-	tokens, warmup, context int
+	// Of the tokens, the first warmup are not scored. They start after offset tokens, and end at context.
+	tokens, warmup, offset, context int
+	// locality is the generator's.
+	locality float64
 }
 
+// spanOf needs to know whether the time of a token varies with what it chooses.
 func (q *question) spanOf(w window, varies bool) span {
-	s := span{warmup: w.warmup, context: q.context}
+	s := span{warmup: w.warmup, context: q.context, locality: q.inputs.Generator.Locality}
 	scored := screenedUnits * q.unit()
 	if q.recording != nil {
 		scored = recordedUnits * q.unit()
@@ -97,12 +99,12 @@ func (q *question) spanOf(w window, varies bool) span {
 		scored = max(1, min(scored, q.context-s.warmup))
 	}
 	s.tokens = s.warmup + scored
-	offset := max(0, q.context-s.tokens)
 	if q.recording == nil {
-		s.context, s.settings = offset+s.tokens, []Setting{{"tokens", strconv.Itoa(s.tokens)}}
+		s.offset = max(0, q.context-s.tokens)
+		s.context = s.offset + s.tokens
 	} else {
 		held := int(q.recording.held.Info().DecodeTokens)
-		if offset = q.recording.offset; w.final || s.tokens > held {
+		if s.offset = q.recording.offset; w.final || s.tokens > held {
 			s.tokens = held
 		}
 	}
@@ -110,19 +112,15 @@ func (q *question) spanOf(w window, varies bool) span {
 		// An automatic pool of these pins what the first fifth uses most.
 		s.warmup = max(s.warmup, s.tokens/5)
 	}
-	if offset > 0 {
-		s.settings = append(s.settings, Setting{"context", strconv.Itoa(offset)})
-	}
-	s.settings = append(s.settings, Setting{"warmup", strconv.Itoa(s.warmup)})
 	if w.locality != 0 && varies {
-		s.settings = append(s.settings, Setting{"generator.locality", strconv.FormatFloat(q.localityOf(w.locality), 'g', -1, 64)})
+		s.locality = q.localityOf(w.locality)
 	}
 	return s
 }
 
 func (q *question) localityOf(added float64) float64 {
 	const limit = 3
-	return min(max(-limit, q.generator.Locality+added), limit)
+	return min(max(-limit, q.inputs.Generator.Locality+added), limit)
 }
 
 // shareToFill returns the largest share of some layers' experts that must have been seen before a run's pools are full.
@@ -175,7 +173,7 @@ func (s *search) isSlow() bool { return s.crowded || s.window.warmup > longWarmu
 func (s *search) windowAt(locality float64) (window, error) {
 	w := window{locality: locality, warmup: leastWarmup * s.unit()}
 	if s.pooled > 0 {
-		seen, err := once(&s.sightings, locality, func() ([]int, error) { return s.countSightings(locality) })
+		seen, err := once(s.sightings, locality, func() ([]int, error) { return s.countSightings(locality) })
 		if err != nil {
 			return w, err
 		}
@@ -200,10 +198,10 @@ func (q *question) countSightings(locality float64) (seen []int, err error) {
 	if q.recording != nil {
 		source = firstOf(q.recording.held, tokens)
 	} else {
-		generator := q.generator
+		generator := q.inputs.Generator
 		generator.Locality, generator.KV, generator.Tiles = q.localityOf(locality), nil, nil
 		shape := synth.Shape{Layers: q.model.ExpertLayers(), Experts: q.model.Experts, TopK: q.model.TopK, Sequences: 1, Tokens: tokens}
-		if source, err = synth.New(shape, generator, uint64(q.keys.Seed)); err != nil {
+		if source, err = synth.New(shape, generator, uint64(q.inputs.Seed)); err != nil {
 			return nil, err
 		}
 	}

@@ -88,14 +88,13 @@ func refit(ctx context.Context, file *scratch.File, samples []*sample, o Options
 		}
 		// Runs share their machine, but may differ in their size of read.
 		plan := *s.run.Plan
-		machine := *plan.Machine
-		machine.Tiers = slices.Clone(machine.Tiers)
+		machine := plan.Machine.Clone()
 		index, err := machine.TierIndex(s.drive.Name)
 		if err != nil {
 			return err
 		}
 		machine.Tiers[index].Bandwidth, machine.Tiers[index].Latency = fit.Bandwidth, fit.Latency
-		plan.Machine, s.run.Plan = &machine, &plan
+		plan.Machine, s.run.Plan = machine, &plan
 	}
 	return nil
 }

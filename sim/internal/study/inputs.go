@@ -1,0 +1,108 @@
+package study
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"tiersim/internal/config"
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/study/scenario"
+	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/study/workload"
+	"tiersim/sim/model"
+	"tiersim/tiers"
+	"tiersim/traces/synth"
+)
+
+// Inputs are all that one run is made from: its settings, and the values that their names stand for.
+// A tool varies a run by copying its inputs and changing fields. The copies share what the pointers
+// refer to, so that is replaced and never changed in place.
+type Inputs struct {
+	settings.Settings
+	// Model is nil to make one from the trace, and Machine is nil in a run with no clock that needs none.
+	Model   *model.Model
+	Machine *tiers.Machine
+	Engine  *engine.Engine
+	// Trace is nil for a synthetic one, which Generator describes.
+	Trace     *workload.Trace
+	Generator synth.Settings
+	// LimitsBatch is false if a request trace may put as many requests in a batch as fit, whatever Batch is.
+	LimitsBatch bool
+
+	// generatorKeys gives the generator's errors their place.
+	generatorKeys *config.Node
+}
+
+// Load returns the inputs of a scenario that has one run. log hears of downloads.
+func Load(ctx context.Context, s *scenario.Scenario, registry *settings.Registry, log io.Writer) (in Inputs, err error) {
+	if err := registry.Check(); err != nil {
+		return in, err
+	}
+	r := newResolver(registry, log)
+	err = s.Points(&r.library, registry, func(point *scenario.Point) (err error) {
+		in, err = r.load(ctx, point.Keys)
+		return err
+	})
+	return in, err
+}
+
+// load checks the keys of a run, and reads the presets and files that they name.
+func (r *resolver) load(ctx context.Context, keys *config.Node) (in Inputs, err error) {
+	given, err := settings.Decode(keys, r.registry)
+	if err != nil {
+		return in, err
+	}
+	in = Inputs{Settings: *given, LimitsBatch: keys.Get("batch") != nil}
+	if given.Machine != nil {
+		if in.Machine, err = r.library.Machine(given.Machine); err != nil {
+			return in, err
+		}
+	} else if !given.HitsOnly {
+		return in, fmt.Errorf("timing needs --machine: a file, or one of %s; or add --hits-only", strings.Join(tiers.Presets(), ", "))
+	}
+	if in.Engine, err = r.library.Engine(given.Engine, given.Machine); err != nil {
+		return in, err
+	}
+	if given.Model != nil {
+		if in.Model, err = r.library.Model(given.Model, given.Quant); err != nil {
+			return in, err
+		}
+	} else if given.Quant != "" {
+		return in, errors.New("--quant needs --model: give one, or remove it")
+	}
+	if given.Trace != nil {
+		if in.Trace, err = r.loadTrace(ctx, given, in.Model); err != nil {
+			return in, err
+		}
+	}
+	in.Generator, in.generatorKeys, err = r.library.Generator(given.Generator)
+	return in, err
+}
+
+func (r *resolver) loadTrace(ctx context.Context, given *settings.Settings, m *model.Model) (*workload.Trace, error) {
+	usual := settings.Defaults()
+	trace, err := r.traces.Recorded(ctx, given.Trace, given, m)
+	if given.Generator != nil && err == nil && trace.Requests == nil || given.Tokens != usual.Tokens || given.Prompt != usual.Prompt {
+		return nil, errors.New("tokens, prompt and generator shape a synthetic trace, and would be ignored with --trace: remove them")
+	}
+	return trace, err
+}
+
+// NewRun checks and places a run that is part of no study. As in a study, a mistake
+// is an error, and a run that only this combination of inputs rules out has a Refusal.
+func NewRun(ctx context.Context, in Inputs, registry *settings.Registry) (*Run, error) {
+	if err := in.Check(); err != nil {
+		return nil, err
+	}
+	r := newResolver(registry, io.Discard)
+	run, err := r.resolve(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	alone := Study{Runs: []*Run{run}, entries: []entry{r.entryOf(run)}}
+	alone.number(run.ownProfiles())
+	return run, nil
+}

@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"tiersim/policies"
+	"tiersim/sim/internal/study/settings"
+)
+
+type (
+	policy     = settings.Choice[policies.Policy]
+	prefetcher = settings.Choice[policies.Prefetcher]
+)
+
+// A layout is all that a search chooses for a run. The zero value leaves everything to the engine.
+// Layouts can be compared, since their policies are those of the question.
+type layout struct {
+	// The host computes the first hostLayers blocks whole, and the experts of the first hostExpertLayers.
+	hostLayers, hostExpertLayers int
+	// gpus share the experts, unless it is 0.
+	gpus int
+	// mmap reads a drive through the page cache, and emptyMain leaves that the memory which main would take.
+	mmap, emptyMain bool
+
+	// These describe the pool main.
+	holds        settings.Holds
+	tier         string
+	policy       *policy
+	prefetcher   *prefetcher
+	miss, kvMiss settings.MissAction
+	uploads      int
+
+	lower lowerPool
+}
+
+// A lowerPool is a pool in the host's memory, under main. There is none if tier is empty.
+type lowerPool struct {
+	tier      string
+	policy    *policy
+	exclusive bool
+}
+
+const lowerPoolName = "host"
+
+// applyTo changes the settings for a model of so many blocks. A policy's profile may see the warm-up, and no more.
+func (l layout) applyTo(s *settings.Settings, blocks, warmup int) {
+	if l.hostLayers > 0 {
+		s.NGL = blocks + 1 - l.hostLayers
+	}
+	if l.mmap {
+		s.Read = settings.Mmap
+	}
+	if l.emptyMain {
+		s.Cache = &settings.Size{}
+	}
+	if l.miss != settings.Fetch {
+		s.Miss = l.miss.Choice(l.uploads)
+	}
+	if l.lower.tier != "" {
+		lower := settings.Pool{Name: lowerPoolName, Tier: l.lower.tier, Policy: l.lower.policy.WithProfile(warmup), Exclusive: l.lower.exclusive}
+		s.Pools = []settings.Pool{{Name: settings.MainPool}, lower}
+	}
+	s.NCPUMoE, s.ExpertParallel.GPUs = l.hostExpertLayers, max(1, l.gpus)
+	s.CacheHolds, s.CacheTier, s.KV.Miss = l.holds, l.tier, l.kvMiss
+	s.Policy, s.Prefetch = l.policy.WithProfile(warmup), l.prefetcher
+}

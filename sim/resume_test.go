@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -77,4 +78,80 @@ func TestOnlyTheRunsThatAFolderLacksAreSimulated(t *testing.T) {
 	}
 	same(5, "pins=true")
 	same(0, "pins=true")
+}
+
+// In each case the built-in definition and two that take its name are run in turn, in one folder.
+func TestADefinitionThatTakesANameGetsNoStoredRunsOfAnother(t *testing.T) {
+	var first, second int
+	for key, c := range map[string]struct {
+		name    string
+		replace [2]func(*sim.Registry)
+	}{
+		"policy": {"lru", [2]func(*sim.Registry){
+			func(r *sim.Registry) {
+				replace(r.Policies, "lru", func(policies.Setup) (policies.Policy, error) { first++; return &mru{}, nil })
+			},
+			func(r *sim.Registry) {
+				replace(r.Policies, "lru", func(policies.Setup) (policies.Policy, error) { second++; return &mru{}, nil })
+			},
+		}},
+		"route": {"tolerance", [2]func(*sim.Registry){
+			func(r *sim.Registry) {
+				replace(r.Routers, "tolerance", func(policies.Setup) (policies.Router, error) { first++; return faultyChoice{0}, nil })
+			},
+			func(r *sim.Registry) {
+				replace(r.Routers, "tolerance", func(policies.Setup) (policies.Router, error) { second++; return faultyChoice{0}, nil })
+			},
+		}},
+		"prefetch": {"previous", [2]func(*sim.Registry){
+			func(r *sim.Registry) {
+				replace(r.Prefetchers, "previous", func(policies.Setup) (policies.Prefetcher, error) { first++; return faultyChoice{0}, nil })
+			},
+			func(r *sim.Registry) {
+				replace(r.Prefetchers, "previous", func(policies.Setup) (policies.Prefetcher, error) { second++; return faultyChoice{0}, nil })
+			},
+		}},
+	} {
+		first, second = 0, 0
+		tokens := spell(t, strings.Repeat("0:0.9 ~ 7:0.01|0:0.9 ~ 7:0.01; 1:0.9 ~ 7:0.01|1:0.9 ~ 7:0.01; 2:0.9 ~ 7:0.01|2:0.9 ~ 7:0.01;", 3)+"3:0.9 ~ 7:0.01|3:0.9 ~ 7:0.01")
+		given := toy.with(keys{"model.layers": "2", "cache": "4", key: c.name, "out": t.TempDir()})
+		run := func(change func(*sim.Registry)) map[string]any {
+			t.Helper()
+			registry := sim.NewRegistry()
+			change(registry)
+			results, err := tryTokens(t.Context(), registry, tokens, given)
+			if err != nil {
+				t.Fatalf("%s: %v", key, err)
+			}
+			return results[0].Columns
+		}
+		builtin := run(func(*sim.Registry) {})
+		if replaced := run(c.replace[0]); first != 1 || reflect.DeepEqual(replaced, builtin) {
+			t.Errorf("%s: the replacement was made %d times, and gave %v", key, first, replaced)
+		}
+		if run(c.replace[0]); first != 1 {
+			t.Errorf("%s: the replacement did not get its own stored run", key)
+		}
+		if run(c.replace[1]); second != 1 {
+			t.Errorf("%s: another replacement got the run of the first", key)
+		}
+		if again := run(func(*sim.Registry) {}); !reflect.DeepEqual(again, builtin) {
+			t.Errorf("%s: the built-in one got %v, want %v", key, again, builtin)
+		}
+	}
+}
+
+func replace[T any](definitions []policies.Definition[T], name string, with func(policies.Setup) (T, error)) {
+	definitions[slices.IndexFunc(definitions, func(d policies.Definition[T]) bool { return d.Name == name })].New = with
+}
+
+// Four sizes are enough for the built-in lru to make them in one pass.
+func TestAPolicyThatReplacesLRUIsAskedForEverySize(t *testing.T) {
+	registry := sim.NewRegistry()
+	replace(registry.Policies, "lru", func(policies.Setup) (policies.Policy, error) { return &mru{}, nil })
+	results, err := tryTokens(t.Context(), registry, spell(t, "0;1;2;0;1;2;0;1;2;3;4"), keys{"hits_only": "true", "cache": "1\n2\n3\n4"})
+	// With two slots LRU never hits on a round of three. MRU hits on the second 0, the second 2 and the third 1.
+	if err != nil || results[1].Hits != 3 {
+		t.Errorf("got %+v (%v)", results, err)
+	}
 }

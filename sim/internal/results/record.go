@@ -51,9 +51,9 @@ func manifestOf(s *study.Study) (*manifest, error) {
 	hash := sha256.New()
 	_, _ = fmt.Fprintln(hash, string(m.encode()), s.TimelineTokens, s.Pins)
 	m.Build, m.Scenario = buildOf(), scenario
-	// Someone who is writing a policy must not get the figures of its last version.
-	if s.Unversioned {
-		_, _ = fmt.Fprintln(hash, m.Build)
+	// Someone who is writing a policy must not get the figures of its last version, or of another that had its name.
+	if len(s.Unversioned) > 0 {
+		_, _ = fmt.Fprintln(hash, m.Build, s.Unversioned)
 	}
 	m.Edition = fmt.Sprintf("%s-%x", m.Fingerprint, hash.Sum(nil)[:4])
 	return m, nil

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
-	"tiersim/policies"
 	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
@@ -104,10 +102,4 @@ func (s *Spec) OnCurve() bool {
 	return s.isMain(pool) && pool.Kind == traces.Expert && s.PolicyOf(pool).isLRU() && len(store.Home) == 1 &&
 		s.Router.New == nil && action == settings.Fetch && !s.Info.HasHits && promptsAreKnown &&
 		(pool.Slots && pool.Budgets[0] > 0 || !pool.Slots && slices.Min(pool.Budgets) >= int64(slices.Max(pool.Bytes)))
-}
-
-// isLRU reports whether a policy is the built-in lru. A registry may have another of that name in its place.
-func (p Policy) isLRU() bool {
-	at := slices.IndexFunc(ourPolicies, func(d policies.Definition[policies.Policy]) bool { return d.Name == settings.DefaultPolicy })
-	return reflect.ValueOf(p.New).Pointer() == reflect.ValueOf(ourPolicies[at].New).Pointer()
 }

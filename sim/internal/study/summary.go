@@ -22,8 +22,8 @@ type Summary struct {
 	Inputs []string
 	// Timed, Served and Seeded tell whether any run has a clock, a request trace, or a seed that is swept.
 	Timed, Served, Seeded bool
-	// Unversioned is true if a policy is another program's, and has no version that would change with its code.
-	Unversioned bool
+	// Unversioned names the code of each policy, router and prefetcher that is another program's and has no version.
+	Unversioned map[string]bool
 	// ParameterNames lists all that Parameters returns for any run.
 	ParameterNames []string
 	// DeepKeys lists the keys inside others that any run was given, and DeepValues holds the values of each.
@@ -46,7 +46,7 @@ type summariser struct {
 
 func newSummariser(s *scenario.Scenario) *summariser {
 	return &summariser{
-		Summary:  Summary{Inputs: []string{s.File()}, DeepValues: map[string]map[string]bool{}},
+		Summary:  Summary{Inputs: []string{s.File()}, Unversioned: map[string]bool{}, DeepValues: map[string]map[string]bool{}},
 		profiles: map[string]*workload.Profile{}, noted: map[string]bool{}, listed: map[string]bool{},
 		tiers: map[string]bool{}, lacking: map[string]error{},
 	}
@@ -55,7 +55,7 @@ func newSummariser(s *scenario.Scenario) *summariser {
 func (s *summariser) add(run *Run) {
 	s.Timed, s.Served = s.Timed || !run.HitsOnly, s.Served || run.Traffic != nil
 	s.Seeded = s.Seeded || slices.ContainsFunc(run.Point.Swept, func(a scenario.Assignment) bool { return a.Key == "seed" })
-	s.Unversioned = s.Unversioned || isUnversioned(run)
+	addUnversioned(s.Unversioned, run)
 	if !s.listed[run.Info.Name] {
 		s.listed[run.Info.Name], s.Inputs = true, append(s.Inputs, run.Info.Name)
 	}
@@ -159,19 +159,4 @@ func (s *summariser) checkTiers() error {
 		}
 	}
 	return nil
-}
-
-var ourPolicies, ourRouters, ourPrefetchers = policies.Builtin(), policies.BuiltinRouters(), policies.BuiltinPrefetchers()
-
-func isUnversioned(run *Run) bool {
-	for _, policy := range run.Policies {
-		if lacksVersion(policy.Definition, ourPolicies) {
-			return true
-		}
-	}
-	return lacksVersion(run.Router.Definition, ourRouters) || lacksVersion(run.Prefetcher.Definition, ourPrefetchers)
-}
-
-func lacksVersion[T any](used policies.Definition[T], ours []policies.Definition[T]) bool {
-	return used.New != nil && used.Version == "" && !slices.ContainsFunc(ours, func(d policies.Definition[T]) bool { return d.Name == used.Name })
 }

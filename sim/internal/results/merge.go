@@ -39,7 +39,7 @@ func FindShards(dirs []string) (*Shards, error) {
 		}
 		m := &manifest{}
 		if json.Unmarshal(preface, m) != nil || m.Format != recordFormat || m.Fields != fieldsDigest() {
-			return nil, fmt.Errorf("%s was written by another version of tiersim: merge it with that one", dir)
+			return nil, fmt.Errorf("%s was written by another version of tiersim: merge it with that one, or make its runs again in another folder", dir)
 		}
 		if shards == nil {
 			shards = &Shards{manifest: m}

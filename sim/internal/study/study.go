@@ -21,7 +21,7 @@ import (
 )
 
 // Version is the simulator's. It is part of every run's id, so it changes whenever a result could.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 // batchPoints is how many points are in memory at once. A resolved run takes
 // kilobytes, so those of a larger study are resolved again when their turn comes.

@@ -69,7 +69,8 @@ func inspect(dir, fingerprint string, force bool) (state, error) {
 	case force:
 		return occupied, nil
 	case err == nil:
-		return 0, fmt.Errorf("%s holds other results; choose another --out, or replace them with --force", dir)
+		return 0, fmt.Errorf("%s holds other results; their inputs, settings or version of tiersim differ: "+
+			"choose another --out, or replace them with --force", dir)
 	}
 	return 0, fmt.Errorf("%s holds other files, such as %q; choose another --out, or write there anyway with --force", dir, others[0].Name())
 }

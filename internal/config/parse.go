@@ -82,25 +82,15 @@ func ParseValue(data []byte, from Place) (*Node, error) {
 	return root, nil
 }
 
-// FromValue returns the tree that Decode would turn back into value.
-func FromValue(value any, from Place) (*Node, error) {
-	var document yaml.Node
-	if err := document.Encode(value); err != nil {
-		return nil, err
-	}
-	return (&converter{from: from, noLines: true}).convert(&document, 0)
-}
-
 type converter struct {
-	from    Place
-	noLines bool
+	from Place
 	// nodes and text count what was converted, in values and bytes.
 	nodes, text int
 }
 
 func (c *converter) convert(source *yaml.Node, depth int) (*Node, error) {
 	node := &Node{Place: c.from}
-	if !c.noLines && !c.from.isFlag() {
+	if !c.from.isFlag() {
 		node.Place.Line = source.Line
 	}
 	if c.nodes, c.text = c.nodes+1, c.text+len(source.Value); c.nodes > mostNodes || c.text > mostText {

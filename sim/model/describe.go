@@ -52,7 +52,7 @@ func perLayer[T amount](layers []Layer, get func(Layer) T) []T {
 		values[i] = get(layer)
 	}
 	switch {
-	case len(values) == 0 || slices.Max(values) == 0:
+	case !slices.ContainsFunc(values, func(value T) bool { return value != 0 }):
 		return nil
 	case slices.Min(values) == slices.Max(values):
 		return values[:1:1]

@@ -142,7 +142,7 @@ func (b *builder) modelKeys(value, quant *config.Node) (*config.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config.FromValue(loaded.Spec(), config.Place{Source: "model " + value.Text})
+	return config.FromValue(loaded.Spec(), config.Place{Source: "model " + value.Text}), nil
 }
 
 // paramsOf returns the parameters of a named policy, if key is one that names a policy and the name is known.

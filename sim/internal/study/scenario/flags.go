@@ -12,19 +12,24 @@ import (
 // Set gives a key one value, or several to sweep, over whatever the file says.
 // A value is text as in a file, and may be a YAML mapping or list. source names the setter in errors.
 func (s *Scenario) Set(source, key string, values ...string) error {
-	added := axis{key: canonical(key)}
+	nodes := make([]*config.Node, len(values))
+	for i, text := range values {
+		var err error
+		if nodes[i], err = ParseValue(strings.TrimSpace(text), config.Place{Source: source}); err != nil {
+			return err
+		}
+	}
+	return s.SetValues(source, key, nodes)
+}
+
+// SetValues is Set for values that need no parsing.
+func (s *Scenario) SetValues(source, key string, values []*config.Node) error {
+	added := axis{canonical(key), values}
 	if len(values) == 0 || added.key == "" {
 		return fmt.Errorf("%s: give a key and a value", source)
 	}
 	if len(values) > 1 && slices.Contains(settings.OutputKeys, added.key) {
 		return fmt.Errorf("%s: %s is the same for all runs: give one value", source, added.key)
-	}
-	for _, text := range values {
-		value, err := parseValue(strings.TrimSpace(text), config.Place{Source: source})
-		if err != nil {
-			return err
-		}
-		added.values = append(added.values, value)
 	}
 	if only := added.values[0]; len(values) == 1 && only.Shape == config.Mapping && slices.Contains(groups, added.key) {
 		for _, inner := range flatten(added.key+".", only) {
@@ -65,7 +70,8 @@ func (a axis) spells(key string) bool {
 	})
 }
 
-func parseValue(text string, place config.Place) (*config.Node, error) {
+// ParseValue reads a value as a flag gives it: plain text, or a YAML mapping or list on one line.
+func ParseValue(text string, place config.Place) (*config.Node, error) {
 	if text == "" {
 		return nil, fmt.Errorf("%s: a value is empty: give one, or remove the stray comma", place)
 	}

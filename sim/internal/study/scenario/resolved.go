@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"bytes"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,10 +15,6 @@ import (
 // Resolved returns a scenario file that makes the same runs from any folder:
 // the flags are folded in, defaults spelt out, and the machine and engine written in full.
 func (s *Scenario) Resolved(library *settings.Library) ([]byte, error) {
-	root, err := config.FromValue(settings.Defaults(), config.Place{})
-	if err != nil {
-		return nil, err
-	}
 	keys := config.NewMapping(config.Place{})
 	put := func(into *config.Node, key string, value *config.Node) *config.Node {
 		if slices.Contains(settings.OutputKeys, key) && key != "name" {
@@ -27,9 +22,9 @@ func (s *Scenario) Resolved(library *settings.Library) ([]byte, error) {
 		}
 		return into.With(key, portable(key, value))
 	}
-	for _, usual := range flatten("", root) {
+	for _, usual := range flatten("", config.FromValue(settings.Defaults(), config.Place{})) {
 		// The default batch depends on the kind of trace.
-		if usual.Value.Text != "" && usual.Key != "batch" {
+		if usual.Key != "batch" {
 			keys = put(keys, usual.Key, usual.Value)
 		}
 	}
@@ -47,7 +42,8 @@ func (s *Scenario) Resolved(library *settings.Library) ([]byte, error) {
 			keys, sweep = keys.Without(a.key), put(sweep, a.key, &config.Node{Shape: config.List, Items: a.values})
 		}
 	}
-	if keys, err = inlineMachine(keys, library); err != nil {
+	keys, err := inlineMachine(keys, library)
+	if err != nil {
 		return nil, err
 	}
 	keys = namesFirst(keys)
@@ -67,13 +63,7 @@ func (s *Scenario) Resolved(library *settings.Library) ([]byte, error) {
 	if len(variants.Items) > 0 {
 		keys = keys.With("variants", variants)
 	}
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(toYAML("", keys, 0)); err != nil {
-		return nil, err
-	}
-	return text.Bytes(), nil
+	return config.YAML(toYAML("", keys, 0))
 }
 
 func inlineMachine(keys *config.Node, library *settings.Library) (*config.Node, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"tiersim/policies"
 	"tiersim/sim"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
@@ -234,5 +235,17 @@ func TestAnswerDoesNotDependOnJobs(t *testing.T) {
 	}
 	if printed[0].String() != printed[1].String() {
 		t.Errorf("with one job:\n%s\nwith seven:\n%s", &printed[0], &printed[1])
+	}
+}
+
+func TestRegistryWithOnlyLRU(t *testing.T) {
+	registry := stuck(t, 400, 400)
+	registry.Policies = slices.DeleteFunc(registry.Policies, func(d policies.Definition[policies.Policy]) bool { return d.Name != "lru" })
+	registry.Prefetchers = nil
+	// As above, the pool holds just the experts in use, so a token reads 160 MB at 100 GB/s.
+	best := planWith(t, registry, sparse, desktop("160MB", "1GB"), Setting{"trace", "builtin:stuck"}).Options[0]
+	expectNear(t, "the best speed", best.TokensPerSecond.Typical, 1000/1.6, 1e-6)
+	if command := strings.Join(best.Args(), " "); !strings.Contains(command, "--policy lru") {
+		t.Errorf("advised %s", command)
 	}
 }

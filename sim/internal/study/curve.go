@@ -61,7 +61,7 @@ func (run *Run) withoutSize() string {
 func (run *Run) follows() bool { return run.curve != nil && run.curve.first != run }
 
 func (c *curve) replay(ctx context.Context, observers replay.Observers) ([]*replay.Outcome, error) {
-	source, done, err := c.first.trace.Take(ctx)
+	source, done, err := c.first.trace.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -150,7 +150,7 @@ func (run *Run) replay(ctx context.Context, observers replay.Observers) (*replay
 	if run.curve != nil {
 		return run.curve.outcomeOf(ctx, run, observers)
 	}
-	source, done, err := run.trace.Take(ctx)
+	source, done, err := run.trace.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}

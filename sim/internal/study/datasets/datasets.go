@@ -103,14 +103,11 @@ func (d Dataset) verify(path string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	err = d.copyChecked(io.Discard, file)
-	if errors.Is(err, errDifferent) {
+	if err := d.copyChecked(io.Discard, file); err != nil {
 		return fmt.Errorf("%s: %w; delete it, and it will be downloaded again", path, err)
 	}
-	return err
+	return nil
 }
-
-var errDifferent = errors.New("not the published file")
 
 // copyChecked copies at most one byte more than the dataset has, and fails unless it was the dataset.
 func (d Dataset) copyChecked(to io.Writer, from io.Reader) error {
@@ -120,11 +117,11 @@ func (d Dataset) copyChecked(to io.Writer, from io.Reader) error {
 	case err != nil:
 		return err
 	case copied > int64(d.Bytes):
-		return fmt.Errorf("%w: it has more than %d bytes", errDifferent, d.Bytes)
+		return fmt.Errorf("not the published file: it has more than %d bytes", d.Bytes)
 	case copied < int64(d.Bytes):
-		return fmt.Errorf("%w: it has %d bytes, not %d", errDifferent, copied, d.Bytes)
+		return fmt.Errorf("not the published file: it has %d bytes, not %d", copied, d.Bytes)
 	case sum != d.sha256:
-		return fmt.Errorf("%w: its SHA-256 is %s, not %s", errDifferent, sum, d.sha256)
+		return fmt.Errorf("not the published file: its SHA-256 is %s, not %s", sum, d.sha256)
 	}
 	return nil
 }

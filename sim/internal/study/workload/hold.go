@@ -2,138 +2,138 @@ package workload
 
 import (
 	"context"
-	"errors"
+	"io"
 	"slices"
 	"sync"
 
-	"tiersim/tiers/units"
 	"tiersim/traces"
 )
 
-// A purse counts the memory that a cache spends on decoded traces.
-type purse struct {
+// heldTraces accounts for the memory of the traces that a TraceCache keeps decoded.
+type heldTraces struct {
 	mutex sync.Mutex
-	spent int64
-	// idle lists the files that are held though no run has asked for them yet, oldest first.
-	// They stay for the next batch of a large study, until their room is needed.
+	bytes int64
+	// idle lists the held files that no run is waiting for, oldest first.
+	// They stay for the next batch of a large study, until their memory is needed.
 	idle []*Trace
 }
 
-// A holding is the part of a Trace that its cache's purse guards.
+// A holding is the part of a Trace that the mutex of heldTraces guards.
 type holding struct {
-	// users counts the runs that have not finished with it.
+	// users counts the runs that have not finished with the trace.
 	users    int
 	inMemory traces.Source
 	bytes    int64
-	// needs is a size that it is known to reach.
+	// needs is how much of the budget must be free before the trace is decoded again, after a try that overran it.
 	needs int64
 }
 
-// Expect announces one more run that will Take the trace.
+// Expect announces one more run that will Acquire the trace.
 func (t *Trace) Expect() {
-	p := &t.cache.purse
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if t.users++; t.users == 1 {
-		p.idle = slices.DeleteFunc(p.idle, func(other *Trace) bool { return other == t })
-	}
+	held := &t.cache.held
+	held.mutex.Lock()
+	defer held.mutex.Unlock()
+	t.users++
+	held.idle = slices.DeleteFunc(held.idle, func(other *Trace) bool { return other == t })
 }
 
-// Take returns the source to replay, and a function to call when the run is
-// over. A trace that several runs share is decoded once, if the budget has room.
-func (t *Trace) Take(ctx context.Context) (source traces.Source, done func(), err error) {
+// Acquire returns the source to replay, and a function to call when the run is
+// over. A trace that several runs share is decoded once, if it fits the budget.
+func (t *Trace) Acquire(ctx context.Context) (source traces.Source, release func(), err error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	source, worthHolding := t.look()
+	source, worthHolding := t.current()
 	if !worthHolding {
 		return source, t.release, nil
 	}
-	held, err := traces.Hold(metered{Source: t.source, ctx: ctx, trace: t})
-	p := &t.cache.purse
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if err == nil {
-		t.inMemory = held
-		return held, t.release, nil
+	meter := &metered{Source: source, ctx: ctx, trace: t}
+	decoded, err := traces.Hold(meter)
+	held := &t.cache.held
+	held.mutex.Lock()
+	defer held.mutex.Unlock()
+	switch {
+	case meter.overBudget:
+		// Asking for twice as much keeps the trace from being tried again each time a little memory comes free.
+		t.needs = 2 * t.bytes
+		held.drop(t)
+		return source, t.release, nil
+	case err != nil:
+		held.drop(t)
+		return nil, nil, err
 	}
-	if p.drop(t); errors.Is(err, errOverBudget) {
-		return t.source, t.release, nil
-	}
-	return nil, nil, err
+	t.inMemory = decoded
+	return decoded, t.release, nil
 }
 
-func (t *Trace) look() (source traces.Source, worthHolding bool) {
-	p := &t.cache.purse
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
+// current returns the decoded trace if there is one, and else the file and whether to decode it now.
+func (t *Trace) current() (source traces.Source, worthHolding bool) {
+	held := &t.cache.held
+	held.mutex.Lock()
+	defer held.mutex.Unlock()
 	if t.inMemory != nil {
 		return t.inMemory, false
 	}
-	room := int64(t.cache.Budget) - p.spent
-	for _, idle := range p.idle {
-		room += idle.bytes
+	free := int64(t.cache.Budget) - held.bytes
+	for _, idle := range held.idle {
+		free += idle.bytes
 	}
-	// This spares decoding the start of a trace that cannot fit. Rows of pages or tiles may be of any length.
+	// The ids of experts give a lower bound, which spares decoding the start of a trace that cannot fit.
 	ids := t.Info.DecodeTokens * int64(len(t.Info.Layers)*t.Info.TopK)
-	return t.source, t.users > 1 && max(t.needs, wordBytes*ids, 1) <= room
+	return t.source, t.users > 1 && max(t.needs, wordBytes*ids, 1) <= free
 }
 
 func (t *Trace) release() {
-	p := &t.cache.purse
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
+	held := &t.cache.held
+	held.mutex.Lock()
+	defer held.mutex.Unlock()
 	switch t.users--; {
 	case t.users > 0 || t.inMemory == nil:
 	case t.generated:
-		p.drop(t)
+		held.drop(t)
 	default:
-		p.idle = append(p.idle, t)
+		held.idle = append(held.idle, t)
 	}
 }
 
-func (p *purse) drop(t *Trace) {
-	p.spent -= t.bytes
+func (h *heldTraces) drop(t *Trace) {
+	h.bytes -= t.bytes
 	t.inMemory, t.bytes = nil, 0
 }
 
-// charge takes room for more of a trace, if need be from idle ones, and reports whether there was any.
-func (p *purse) charge(t *Trace, bytes int64, budget units.Bytes) bool {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	p.spent, t.bytes = p.spent+bytes, t.bytes+bytes
-	for p.spent > int64(budget) && len(p.idle) > 0 {
-		p.drop(p.idle[0])
-		p.idle = p.idle[1:]
+// charge counts more bytes of the trace, drops idle traces if need be, and reports whether the budget is kept.
+func (t *Trace) charge(bytes int64) bool {
+	held, budget := &t.cache.held, int64(t.cache.Budget)
+	held.mutex.Lock()
+	defer held.mutex.Unlock()
+	held.bytes, t.bytes = held.bytes+bytes, t.bytes+bytes
+	for held.bytes > budget && len(held.idle) > 0 {
+		held.drop(held.idle[0])
+		held.idle = held.idle[1:]
 	}
-	if p.spent > int64(budget) {
-		// Asking for twice the room keeps a trace from being tried again each time a little comes free.
-		t.needs = 2 * t.bytes
-	}
-	return p.spent <= int64(budget)
+	return held.bytes <= budget
 }
 
-var errOverBudget = errors.New("over the budget for decoded traces")
-
-// A metered source charges its trace for each token as it is read.
+// A metered source charges its trace for each token as it is read. It ends early if that overruns the budget.
 type metered struct {
 	traces.Source
 	traces.Reader
-	ctx   context.Context
-	trace *Trace
+	ctx        context.Context
+	trace      *Trace
+	overBudget bool
 }
 
-func (m metered) Open() (_ traces.Reader, err error) {
+func (m *metered) Open() (_ traces.Reader, err error) {
 	m.Reader, err = m.Source.Open()
 	return m, err
 }
 
-func (m metered) Next() (*traces.Token, error) {
+func (m *metered) Next() (*traces.Token, error) {
 	token, err := m.Reader.Next()
 	if err != nil {
 		return nil, err
 	}
-	if cache := m.trace.cache; !cache.purse.charge(m.trace, heldBytes(token), cache.Budget) {
-		return nil, errOverBudget
+	if m.overBudget = !m.trace.charge(heldBytes(token)); m.overBudget {
+		return nil, io.EOF
 	}
 	return token, m.ctx.Err()
 }

@@ -42,7 +42,7 @@ func share(t *testing.T, trace *Trace, runs int) {
 		trace.Expect()
 	}
 	for range runs {
-		source, done, err := trace.Take(t.Context())
+		source, done, err := trace.Acquire(t.Context())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -58,13 +58,13 @@ func TestATraceIsDecodedOnceIfItFitsTheBudget(t *testing.T) {
 	for budget, want := range map[units.Bytes]int{2 * units.MB: 1, units.MB: 1 + 5, 0: 5} {
 		cache := &TraceCache{Budget: budget}
 		trace, opened := pages(t, cache)
-		if share(t, trace, 5); *opened != want || cache.purse.spent > int64(budget) {
-			t.Errorf("a budget of %v: read %d times, want %d; %d bytes are held", budget, *opened, want, cache.purse.spent)
+		if share(t, trace, 5); *opened != want || cache.held.bytes > int64(budget) {
+			t.Errorf("a budget of %v: read %d times, want %d; %d bytes are held", budget, *opened, want, cache.held.bytes)
 		}
 	}
 }
 
-func TestAnIdleTraceStaysUntilItsRoomIsNeeded(t *testing.T) {
+func TestAnIdleTraceStaysUntilItsMemoryIsNeeded(t *testing.T) {
 	cache := &TraceCache{Budget: 1500 * units.KB}
 	first, firstOpened := pages(t, cache)
 	second, secondOpened := pages(t, cache)
@@ -93,7 +93,7 @@ func TestTheBudgetIsChargedWhatTheHeapGrowsBy(t *testing.T) {
 	for _, trace := range held {
 		share(t, trace, 2)
 	}
-	if ratio := float64(heap()-before) / float64(cache.purse.spent); ratio < 0.8 || ratio > 1.3 {
+	if ratio := float64(heap()-before) / float64(cache.held.bytes); ratio < 0.8 || ratio > 1.3 {
 		t.Errorf("the heap grew by %.2f times what was charged", ratio)
 	}
 	runtime.KeepAlive(held)

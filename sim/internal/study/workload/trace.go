@@ -32,8 +32,8 @@ type TraceCache struct {
 	// Budget is the most that is spent on holding decoded traces. Those that do not fit are read again for each run.
 	Budget units.Bytes
 
-	open  map[string]*Trace
-	purse purse
+	open map[string]*Trace
+	held heldTraces
 }
 
 // ForgetSynthetic lets go of the traces that were made up, of which a sweep of seeds has one for each.
@@ -129,19 +129,24 @@ func (s *TraceCache) Recorded(ctx context.Context, name *config.Node, run *setti
 	return trace, nil
 }
 
-// Synthetic returns a trace made for a model.
-func (s *TraceCache) Synthetic(m *model.Model, run *settings.Settings, generator synth.Settings, scores bool) (*Trace, error) {
-	shape := synth.Shape{
-		Model: m.Name, Layers: m.ExpertLayers(), Experts: m.Experts, TopK: m.TopK,
-		Sequences: run.Batch, Tokens: run.Tokens, Prompt: run.Prompt, Scores: scores,
-	}
+// FitShape gives the shape of a synthetic trace a model's experts, and its KV layers and tiles if the generator lists those.
+func FitShape(shape *synth.Shape, m *model.Model, generator *synth.Settings, tileBytes units.Bytes) {
+	shape.Model, shape.Layers, shape.Experts, shape.TopK = m.Name, m.ExpertLayers(), m.Experts, m.TopK
 	for number, layer := range m.Layers {
 		if generator.KV != nil && layer.KVBytes > 0 && layer.Window == 0 {
-			shape.KVLayers, shape.PageTokens, shape.Offset = append(shape.KVLayers, number), run.PageTokens, run.Context
+			shape.KVLayers = append(shape.KVLayers, number)
 		}
 		if generator.Tiles != nil {
-			shape.Tiles = append(shape.Tiles, layer.Tiles(run.TileBytes))
+			shape.Tiles = append(shape.Tiles, layer.Tiles(tileBytes))
 		}
+	}
+}
+
+// Synthetic returns a trace made for a model.
+func (s *TraceCache) Synthetic(m *model.Model, run *settings.Settings, generator synth.Settings, scores bool) (*Trace, error) {
+	shape := synth.Shape{Sequences: run.Batch, Tokens: run.Tokens, Prompt: run.Prompt, Scores: scores}
+	if FitShape(&shape, m, &generator, run.TileBytes); len(shape.KVLayers) > 0 {
+		shape.PageTokens, shape.Offset = run.PageTokens, run.Context
 	}
 	return s.remember(fmt.Sprint(shape, generator, run.Seed), true, func() (traces.Source, error) {
 		return synth.New(shape, generator, uint64(run.Seed))

@@ -226,7 +226,7 @@ func (c *calibration) folds(holdout Holdout) [][]int {
 	var folds [][]int
 	numbers := map[string]int{}
 	for i, t := range c.trials {
-		setup := fmt.Sprint(t.Keys, t.inputs.Tokens, t.inputs.Context, t.Batch, t.NCPUMoE)
+		setup := fmt.Sprint(t.Keys, t.Hardware, t.inputs.Tokens, t.inputs.Context, t.Batch, t.NCPUMoE)
 		name := map[Holdout]string{ByMachine: t.Machine, ByModel: t.Model, ByRow: setup}[holdout]
 		if _, seen := numbers[name]; !seen {
 			if numbers[name] = len(numbers) % mostFolds; len(folds) < mostFolds {

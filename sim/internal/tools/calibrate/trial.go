@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"tiersim/internal/config"
 	"tiersim/sim/internal/core/engine"
 	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/study"
@@ -49,18 +50,25 @@ func (t *trial) priced(e *engine.Engine) float64 {
 	return e.Costs(t.spec.Plan.Machine, t.spec.Plan.Host, t.spec.Binding.Model).Seconds(&t.work) / t.tokens
 }
 
-// newTrial loads the model, the machine and any trace that a row names.
-func newTrial(ctx context.Context, row *measured.Row, registry *settings.Registry) (*trial, error) {
-	// The fit supplies the engine, so one that the machine names need not exist.
-	given := map[string]string{"engine": engine.Ideal}
-	maps.Copy(given, row.Keys)
+// inputsOf loads the model, the machine and any trace that a row names.
+func inputsOf(ctx context.Context, row *measured.Row, registry *settings.Registry) (study.Inputs, error) {
 	var keys scenario.Scenario
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if err := keys.Set(key, key, given[key]); err != nil {
-			return nil, fmt.Errorf("%s: %w", row.Place, err)
-		}
+	// The fit supplies the engine, so one that the machine names need not exist.
+	err := keys.Set("engine", "engine", engine.Ideal)
+	for _, key := range slices.Sorted(maps.Keys(row.Keys)) {
+		err = cmp.Or(err, keys.Set(key, key, row.Keys[key]))
 	}
-	inputs, err := study.Load(ctx, &keys, registry, io.Discard)
+	if row.Hardware != nil {
+		err = cmp.Or(err, keys.SetValues("machine", "machine", []*config.Node{config.FromValue(row.Hardware, config.Place{Source: "machine"})}))
+	}
+	if err != nil {
+		return study.Inputs{}, err
+	}
+	return study.Load(ctx, &keys, registry, io.Discard)
+}
+
+func newTrial(ctx context.Context, row *measured.Row, registry *settings.Registry) (*trial, error) {
+	inputs, err := inputsOf(ctx, row, registry)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", row.Place, err)
 	}

@@ -30,6 +30,7 @@ func (r *record) modelKey() string {
 func (r *record) modelLabel() string { return cmp.Or(r.cells["model_type"], r.cells["model"]) }
 
 // identify finds a row's model among those of --model, the file that it names, and the presets, by its weights and size.
+// It returns nil if the row is left out.
 func (r *reader) identify(from *record) (*identity, error) {
 	if known := r.models[from.modelKey()]; known != nil {
 		return known, nil
@@ -58,12 +59,13 @@ func (r *reader) identify(from *record) (*identity, error) {
 	return found, nil
 }
 
-// unknownModel lets the fit go on if there are other models.
+// unknownModel leaves a record out. That is an error only if there is no other model to fit.
 func (r *reader) unknownModel(from *record, cause error) error {
 	if r.onlyModel {
 		return from.errorf("%w", cause)
 	}
-	return skip(cause.Error())
+	from.leftOut = cmp.Or(from.leftOut, cause.Error())
+	return nil
 }
 
 func (r *reader) search(from *record, weights, size float64) (*identity, error) {

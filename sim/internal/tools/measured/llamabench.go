@@ -8,9 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"tiersim/internal/config"
+	"tiersim/sim/internal/study/scenario"
 	"tiersim/tiers"
 )
 
@@ -41,18 +40,20 @@ func (r *reader) readLlamaBench(from *record, row *Row) error {
 		return err
 	}
 	if prompt > 0 {
-		return skip("it times a prompt, and only decoding is fitted")
+		from.leftOut = "it times a prompt, and only decoding is fitted"
+		return nil
 	}
 	for _, option := range usualOptions {
 		if value := plainValue(from.cells[option[0]]); value != "" && value != option[1] {
-			return skip(fmt.Sprintf("%s is %s, and a run has it %s", option[0], value, option[1]))
+			from.leftOut = fmt.Sprintf("%s is %s, and a run has it %s", option[0], value, option[1])
+			return nil
 		}
 	}
 	if err := r.readMachine(from, row); err != nil {
 		return err
 	}
 	m, err := r.identify(from)
-	if err != nil {
+	if m == nil {
 		return err
 	}
 	row.Model, row.Keys["model"] = m.model.Name, m.source
@@ -104,13 +105,18 @@ func nearestEngine(backends string) string {
 
 // removeGPU gives a row that ran on the CPU its machine without any graphics card.
 func (r *reader) removeGPU(row *Row) error {
-	named, err := config.ParseValue([]byte(row.Keys["machine"]), config.Place{Source: "--machine"})
-	if err != nil || named.Shape != config.Mapping {
-		named = config.NewScalar(row.Keys["machine"], config.Place{Source: "--machine"})
+	whole := row.Hardware
+	if whole == nil {
+		named, err := scenario.ParseValue(row.Keys["machine"], config.Place{Source: "--machine"})
+		if err == nil {
+			whole, err = r.library.Machine(named)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	whole, err := r.library.Machine(named)
-	if err != nil || whole.Tiers[whole.MemoryOf(0)].Kind != tiers.VRAM {
-		return err
+	if whole.Tiers[whole.MemoryOf(0)].Kind != tiers.VRAM {
+		return nil
 	}
 	isVRAM := func(name string) bool {
 		tier, _ := whole.TierIndex(name)
@@ -125,15 +131,9 @@ func (r *reader) removeGPU(row *Row) error {
 	if len(rest.Processors) == 0 {
 		return fmt.Errorf("%s: it ran on a CPU, and %s has none: give a machine with one", row.Place, row.Machine)
 	}
-	var keys yaml.Node
-	if err := keys.Encode(rest); err != nil {
-		return err
-	}
-	keys.Style = yaml.FlowStyle
-	text, err := yaml.Marshal(&keys)
-	row.Keys["machine"] = strings.TrimSpace(string(text))
+	row.Hardware = &rest
 	r.note(fmt.Sprintf("rows that ran on the CPU are fitted on %s without its GPU: use the engine on such a machine", row.Machine))
-	return err
+	return nil
 }
 
 // noteMixtures tells of rows whose options make them as good as different engines.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,6 +22,7 @@ import (
 	"tiersim/internal/textfile"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers"
+	"tiersim/tiers/units"
 )
 
 // A Row is one measurement.
@@ -34,6 +36,8 @@ type Row struct {
 	Engine, Nearest string
 	// Tokens were generated, after Context tokens. It is 0 if the row does not say.
 	Context, Tokens, Batch, NCPUMoE int
+	// Hardware, if not nil, is the machine, in place of any that Keys names.
+	Hardware *tiers.Machine
 	// Keys holds the other keys of a scenario, as text.
 	Keys map[string]string
 }
@@ -76,11 +80,12 @@ func Read(paths []string, options Options, note func(string)) ([]*Row, error) {
 	var used []record
 	for _, record := range records {
 		row, err := r.rowOf(&record)
-		if skip, isSkip := errors.AsType[skip](err); isSkip {
-			r.skipped[string(skip)] = append(r.skipped[string(skip)], record.place)
-		} else if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else {
+		case record.leftOut != "":
+			r.skipped[record.leftOut] = append(r.skipped[record.leftOut], record.place)
+		default:
 			rows, used = append(rows, row), append(used, record)
 		}
 	}
@@ -97,11 +102,6 @@ func Read(paths []string, options Options, note func(string)) ([]*Row, error) {
 	r.noteMixtures(used)
 	return rows, nil
 }
-
-// A skip is the reason why a row cannot be used.
-type skip string
-
-func (s skip) Error() string { return string(s) }
 
 func (r *reader) load(paths []string) (records []record, err error) {
 	for _, path := range paths {
@@ -189,13 +189,19 @@ func runKey(column string) string {
 
 var summary = regexp.MustCompile(`(?i)^(grand )?(total|sum|average|mean|median)s?:?$`)
 
+// rowOf returns no usable row for a record that it leaves out.
 func (r *reader) rowOf(from *record) (*Row, error) {
 	for _, column := range []string{"machine", "model", "engine", "context", "batch"} {
 		if summary.MatchString(from.cells[column]) {
-			return nil, skip("it sums up the others")
+			from.leftOut = "it sums up the others"
+			return nil, nil
 		}
 	}
 	row := &Row{Place: from.place, Engine: strings.ToLower(from.cells["engine"]), Keys: map[string]string{}}
+	if noSpeed.MatchString(from.cells[speedColumn]) {
+		from.leftOut = "it has no speed"
+		return nil, nil
+	}
 	var err error
 	if row.TokensPerSecond, err = from.speed(); err != nil {
 		return nil, err
@@ -263,9 +269,6 @@ var (
 // speed takes a unit or a deviation after the number, however the sign ± was mangled.
 func (r *record) speed() (float64, error) {
 	text := r.cells[speedColumn]
-	if noSpeed.MatchString(text) {
-		return 0, skip("it has no speed")
-	}
 	digits, rest := number.Cut(text)
 	if digits == "" || !afterSpeed.MatchString(rest) {
 		digits = text
@@ -335,7 +338,7 @@ func (r *reader) readMachine(from *record, row *Row) error {
 	return nil
 }
 
-// machineOfBandwidths gives a row a machine with room for everything.
+// machineOfBandwidths gives a row a machine of unlimited capacity.
 func (r *record) machineOfBandwidths(row *Row) error {
 	kind := tiers.VRAM
 	if text := r.cells["memory"]; text != "" {
@@ -343,10 +346,11 @@ func (r *record) machineOfBandwidths(row *Row) error {
 			return r.errorf("memory: %w", err)
 		}
 	}
-	var memories, processors, rates []string
-	for _, part := range []struct{ column, tier, kind, processor string }{
-		{"memory_gb_s", "device", string(kind), "gpu"}, {"host_gb_s", "host", "dram", "cpu"},
-	} {
+	machine := &tiers.Machine{Name: "measured"}
+	for _, part := range []struct {
+		column, tier, processor string
+		kind                    tiers.Kind
+	}{{"memory_gb_s", "device", "gpu", kind}, {"host_gb_s", "host", "cpu", tiers.DRAM}} {
 		if r.cells[part.column] == "" {
 			continue
 		}
@@ -354,12 +358,9 @@ func (r *record) machineOfBandwidths(row *Row) error {
 		if err != nil {
 			return err
 		}
-		rate := strconv.FormatFloat(value, 'f', -1, 64) + "GB/s"
-		rates = append(rates, rate)
-		memories = append(memories, fmt.Sprintf("{name: %s, kind: %s, capacity: unlimited, bandwidth: %s}", part.tier, part.kind, rate))
-		processors = append(processors, fmt.Sprintf("{name: %s, memory: %s}", part.processor, part.tier))
+		machine.Tiers = append(machine.Tiers, tiers.Tier{Name: part.tier, Kind: part.kind, Capacity: units.Unlimited, Bandwidth: units.Bandwidth(math.Round(value * 1e9))})
+		machine.Processors = append(machine.Processors, tiers.Processor{Name: part.processor, Memory: part.tier})
 	}
-	row.Machine = cmp.Or(strings.ToLower(r.cells["machine"]), rates[0])
-	row.Keys["machine"] = fmt.Sprintf("{name: measured, tiers: [%s], processors: [%s]}", strings.Join(memories, ", "), strings.Join(processors, ", "))
+	row.Machine, row.Hardware = cmp.Or(strings.ToLower(r.cells["machine"]), machine.Tiers[0].Bandwidth.String()), machine
 	return nil
 }

@@ -19,6 +19,8 @@ import (
 type record struct {
 	place config.Place
 	cells map[string]string
+	// leftOut says why the record cannot be fitted, once that is known.
+	leftOut string
 }
 
 func (r *record) errorf(format string, args ...any) error {
@@ -108,7 +110,7 @@ func jsonRecords(text string, from config.Place) ([]record, error) {
 
 // objectRecords returns an object that has a speed, or else those that it lists.
 func objectRecords(object map[string]any, at config.Place) ([]record, error) {
-	own, keys := record{at, map[string]string{}}, slices.Sorted(maps.Keys(object))
+	own, keys := record{place: at, cells: map[string]string{}}, slices.Sorted(maps.Keys(object))
 	for _, key := range keys {
 		if own.cells[columnName(key)] = ""; object[key] != nil {
 			own.cells[columnName(key)] = strings.TrimSpace(fmt.Sprint(object[key]))
@@ -154,7 +156,7 @@ func tableRecords(text string, from config.Place) (records []record, err error) 
 			mayBeLog := slices.Contains(columns, "backends") && line[0] != '"' && line[0] != '|'
 			// llama.cpp logs around its table, in lines that may have a few commas.
 			if cells := table.Row(inner); cells != nil && (!mayBeLog || len(cells) >= len(columns)/2) {
-				records = append(records, record{from, map[string]string{}})
+				records = append(records, record{place: from, cells: map[string]string{}})
 				err = records[len(records)-1].fill(table, columns, cells)
 			}
 		}

@@ -49,15 +49,16 @@ func Machine(ctx context.Context, o Options, log io.Writer) (*parts.Sheet, error
 	if o.ReadSize < scratch.Block || o.ReadSize > o.Size/4 {
 		return nil, fmt.Errorf("--read-size %s: give one from %s to a quarter of --size, which is %s", o.ReadSize, scratch.Block, o.Size)
 	}
-	drive, err := measureDrive(ctx, o, log)
-	if err != nil && !errors.Is(err, scratch.ErrCached) {
+	volume, err := scratch.Inspect(o.Dir)
+	if err != nil {
 		return nil, err
 	}
-	var remarks []string
-	if err != nil {
-		remarks = append(remarks, "Not measured, and left out: the drive. "+err.Error()+".")
-	} else {
-		build.SSD, build.SSDSize = drive.Bandwidth.String(), max(units.GB, drive.capacity/units.GB*units.GB)
+	var drive *Fit
+	if volume.Direct {
+		if drive, err = measureDrive(ctx, o, log); err != nil {
+			return nil, err
+		}
+		build.SSD, build.SSDSize = drive.Bandwidth.String(), max(units.GB, volume.Size/units.GB*units.GB)
 	}
 	buffer := min(o.Size, build.RAM/8)
 	if installed > 0 {
@@ -70,15 +71,10 @@ func Machine(ctx context.Context, o Options, log io.Writer) (*parts.Sheet, error
 	if err != nil {
 		return nil, err
 	}
-	return describe(o, build, fastest(memory), drive, append(remarks, caveats(build, buffer, drive)...))
+	return describe(o, build, fastest(memory), drive, caveats(o, buffer, drive))
 }
 
-type measuredDrive struct {
-	Fit
-	capacity units.Bytes
-}
-
-func measureDrive(ctx context.Context, o Options, log io.Writer) (*measuredDrive, error) {
+func measureDrive(ctx context.Context, o Options, log io.Writer) (*Fit, error) {
 	file, err := scratch.Create(ctx, o.Dir, o.Size)
 	if err != nil {
 		return nil, err
@@ -95,10 +91,10 @@ func measureDrive(ctx context.Context, o Options, log io.Writer) (*measuredDrive
 	if err != nil {
 		return nil, err
 	}
-	return &measuredDrive{FitTier(fitted), file.Volume.Size}, printDrive(log, slices.Concat(others, fitted))
+	return new(FitTier(fitted)), printDrive(log, slices.Concat(others, fitted))
 }
 
-func describe(o Options, build parts.Build, memory MemoryRate, drive *measuredDrive, remarks []string) (*parts.Sheet, error) {
+func describe(o Options, build parts.Build, memory MemoryRate, drive *Fit, remarks []string) (*parts.Sheet, error) {
 	bandwidth := Rounded(memory.Rates.Median())
 	if !build.Unified() {
 		build.RAMType = bandwidth.String()
@@ -131,10 +127,13 @@ func describe(o Options, build parts.Build, memory MemoryRate, drive *measuredDr
 	return sheet, nil
 }
 
-func caveats(build parts.Build, buffer units.Bytes, drive *measuredDrive) []string {
+func caveats(o Options, buffer units.Bytes, drive *Fit) []string {
 	remarks := []string{"Not measured: any GPU (name one with --gpu), and the CPU's FLOP rate, which follows from --cores and --ghz."}
-	if build.GPU != "" {
+	if o.Build.GPU != "" {
 		remarks[0] = "Not measured: the GPU, its link, and the CPU's FLOP rate, which follows from --cores and --ghz."
+	}
+	if drive == nil {
+		remarks = append(remarks, fmt.Sprintf("Not measured, and left out: the drive. The file system of %s cannot bypass the page cache: choose another --dir.", o.Dir))
 	}
 	if buffer < 256*units.MiB {
 		remarks = append(remarks, fmt.Sprintf("Only %s of memory was read, which the CPU's cache may hold: raise --size.", buffer.Rounded()))

@@ -2,8 +2,18 @@
 
 package scratch
 
-import "os"
+import (
+	"os"
 
-func volumeOf(string) (Volume, error)       { return Volume{}, ErrCached }
-func openUncached(string) (*os.File, error) { return nil, ErrCached }
-func another(*os.File) (*os.File, error)    { return nil, ErrCached }
+	"tiersim/tiers/units"
+)
+
+// No way past the page cache is known on this system, so Create always fails.
+
+func volumeOf(string) (Volume, error)         { return Volume{Free: units.Unlimited}, nil }
+func another(file *os.File) (*os.File, error) { return file, nil }
+
+func openUncached(string) (file *os.File, direct bool, err error) {
+	file, err = os.Open(os.DevNull)
+	return file, false, err
+}

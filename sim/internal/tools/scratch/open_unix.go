@@ -20,19 +20,14 @@ func volumeOf(dir string) (Volume, error) {
 	return Volume{Size: block * units.Bytes(stat.Blocks), Free: block * units.Bytes(stat.Bavail)}, nil
 }
 
-func openUncached(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return nil, errors.Unwrap(err)
+func openUncached(path string) (file *os.File, direct bool, err error) {
+	if file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		return nil, false, errors.Unwrap(err)
 	}
-	if err = os.Remove(path); err == nil && !bypassCache(file.Fd()) {
-		err = ErrCached
+	if err := os.Remove(path); err != nil {
+		return nil, false, errors.Join(err, file.Close())
 	}
-	if err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	return file, nil
+	return file, bypassCache(file.Fd()), nil
 }
 
 // another returns the same file, since pread takes no lock.

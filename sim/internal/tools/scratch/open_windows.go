@@ -18,8 +18,9 @@ func volumeOf(dir string) (Volume, error) {
 	return Volume{Size: units.Bytes(size), Free: units.Bytes(free)}, err
 }
 
-func openUncached(path string) (*os.File, error) {
-	return open(path, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.CREATE_NEW, windows.FILE_FLAG_DELETE_ON_CLOSE)
+func openUncached(path string) (file *os.File, direct bool, err error) {
+	file, err = open(path, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.CREATE_NEW, windows.FILE_FLAG_DELETE_ON_CLOSE)
+	return file, true, err
 }
 
 // another opens the file again, since reads on one handle take turns.

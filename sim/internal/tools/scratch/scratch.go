@@ -21,24 +21,42 @@ import (
 // Block is what offsets, lengths and addresses must be multiples of.
 const Block = 4 * units.KiB
 
-// ErrCached says that reads in a folder would measure memory, not a drive.
-var ErrCached = errors.New("its file system cannot bypass the page cache")
-
 // A Volume is the file system that a folder is on.
-type Volume struct{ Size, Free units.Bytes }
+type Volume struct {
+	Size, Free units.Bytes
+	// Direct is false if reads there cannot bypass the page cache, and so would measure memory.
+	Direct bool
+}
+
+// Inspect describes the volume of a folder. It makes an empty file there for a moment.
+func Inspect(dir string) (Volume, error) {
+	file, volume, err := openIn(dir)
+	if err != nil {
+		return volume, fmt.Errorf(cannotMake, dir, err)
+	}
+	return volume, file.Close()
+}
+
+const cannotMake = "cannot make a scratch file in %s: %w; choose another --dir"
+
+func openIn(dir string) (file *os.File, volume Volume, err error) {
+	if volume, err = volumeOf(dir); err == nil {
+		file, volume.Direct, err = openUncached(filepath.Join(dir, "tiersim-scratch-"+rand.Text()[:8]))
+	}
+	return file, volume, err
+}
 
 // A File is full of random bytes, which no drive can compress or skip.
 type File struct {
-	Size   units.Bytes
-	Volume Volume
-	file   *os.File
+	Size units.Bytes
+	file *os.File
 }
 
 // Create writes a file of a size, rounded down to whole MiB, in a folder.
 func Create(ctx context.Context, dir string, size units.Bytes) (*File, error) {
 	f, err := create(ctx, dir, size/units.MiB*units.MiB)
 	if err != nil && ctx.Err() == nil {
-		err = fmt.Errorf("cannot make a scratch file in %s: %w; choose another --dir", dir, err)
+		err = fmt.Errorf(cannotMake, dir, err)
 	}
 	return f, err
 }
@@ -47,20 +65,21 @@ func create(ctx context.Context, dir string, size units.Bytes) (*File, error) {
 	if size <= 0 {
 		return nil, errors.New("its --size is under 1MiB")
 	}
-	volume, err := volumeOf(dir)
+	file, volume, err := openIn(dir)
 	if err != nil {
 		return nil, err
 	}
-	// Other programs must not find the disk full.
-	if size > volume.Free/2 {
-		return nil, fmt.Errorf("it would take more than half of the %s that is free there: lower --size", volume.Free.Rounded())
+	f := &File{Size: size, file: file}
+	switch {
+	case size > volume.Free/2:
+		// Other programs must not find the disk full.
+		err = fmt.Errorf("it would take more than half of the %s that is free there: lower --size", volume.Free.Rounded())
+	case !volume.Direct:
+		err = errors.New("its file system cannot bypass the page cache")
+	default:
+		err = f.fill(ctx)
 	}
-	file, err := openUncached(filepath.Join(dir, "tiersim-scratch-"+rand.Text()[:8]))
 	if err != nil {
-		return nil, err
-	}
-	f := &File{Size: size, Volume: volume, file: file}
-	if err := f.fill(ctx); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
@@ -82,7 +101,7 @@ func (f *File) fill(ctx context.Context) error {
 	return f.file.Sync()
 }
 
-// Close gives the file's room back. Its readers must be closed first.
+// Close frees the file's space. Its readers must be closed first.
 func (f *File) Close() error { return f.file.Close() }
 
 func wholeBlocks(size units.Bytes) units.Bytes { return (size + Block - 1) / Block * Block }

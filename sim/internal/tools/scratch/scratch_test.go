@@ -13,6 +13,15 @@ import (
 	"tiersim/tiers/units"
 )
 
+func isDirect(t *testing.T, dir string) bool {
+	t.Helper()
+	volume, err := Inspect(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return volume.Direct
+}
+
 func checkEmpty(t *testing.T, dir string) {
 	t.Helper()
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
@@ -22,10 +31,11 @@ func checkEmpty(t *testing.T, dir string) {
 
 func TestAFileIsReadAtAnySizeAndLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
+	if !isDirect(t, dir) {
+		t.Skip("the temporary folder cannot bypass the page cache")
+	}
 	file, err := Create(t.Context(), dir, units.MiB+5)
-	if errors.Is(err, ErrCached) {
-		t.Skip(err)
-	} else if err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 	if runtime.GOOS != "windows" {
@@ -59,7 +69,7 @@ func TestARefusalOrAnInterruptionLeavesNothing(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Create(ctx, dir, units.MiB); !errors.Is(err, context.Canceled) && !errors.Is(err, ErrCached) {
+	if _, err := Create(ctx, dir, units.MiB); !errors.Is(err, context.Canceled) && isDirect(t, dir) {
 		t.Errorf("interrupted: %v", err)
 	}
 	checkEmpty(t, dir)

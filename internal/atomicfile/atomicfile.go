@@ -56,6 +56,14 @@ func (f *File) Discard() {
 	_ = os.Remove(f.temporary.Name())
 }
 
+// WriteBytes makes the file at path hold data.
+func WriteBytes(path string, data []byte) error {
+	return Write(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
 // Write makes the file at path from what fill writes, unless fill fails.
 func Write(path string, fill func(io.Writer) error) error {
 	file, err := Create(path)

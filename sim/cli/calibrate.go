@@ -69,7 +69,7 @@ quant, machine, engine, context, batch, n_cpu_moe, trace, cache and policy.`,
 }
 
 func (c *calibration) run(cmd *cobra.Command, paths []string) error {
-	note := func(text string) { _, _ = fmt.Fprintln(cmd.ErrOrStderr(), "note:", terminal.Escape(text)) }
+	note := func(text string) { sayTo(cmd)("note: " + text) }
 	requests, err := c.requests(paths, note)
 	if err != nil {
 		return err
@@ -187,10 +187,7 @@ func (c *calibration) save(messages io.Writer, inputs []string, results []*calib
 		}
 	}
 	for i, path := range paths {
-		err := atomicfile.Write(path, func(w io.Writer) error {
-			_, err := w.Write(texts[i])
-			return err
-		})
+		err := atomicfile.WriteBytes(path, texts[i])
 		if err == nil {
 			_, err = fmt.Fprintf(messages, "The engine is in %s: give that to --engine\n", terminal.Escape(path))
 		}

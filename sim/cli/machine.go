@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"encoding"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -41,7 +39,7 @@ The figures are nominal, and each says how it was reached.
 				return terminal.Table(cmd.OutOrStdout(), []string{"--gpu", "memory", "bandwidth", "arithmetic", "bus"}, rows)
 			}
 			sheet, err := build.Sheet()
-			if err = cmp.Or(err, file.check()); err != nil {
+			if err = cmp.Or(err, checkReplaceable(file.path, file.force)); err != nil {
 				return err
 			}
 			for _, size := range []units.Bytes{build.RAM, build.VRAM} {
@@ -103,29 +101,14 @@ func (f *machineFile) register(flags *pflag.FlagSet, build *parts.Build) {
 	flags.BoolVar(&f.force, "force", false, "replace that file")
 }
 
-func (f *machineFile) check() error {
-	switch info, err := os.Stat(f.path); {
-	case err != nil:
-		return nil
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("--out %s is no file: name one, such as machine.yaml", f.path)
-	case !f.force:
-		return fmt.Errorf("%s exists: add --force to replace it", f.path)
-	}
-	return nil
-}
-
 func (f *machineFile) write(cmd *cobra.Command, sheet *parts.Sheet) error {
-	fill := func(w io.Writer) error {
-		_, err := w.Write(sheet.YAML())
-		return err
-	}
 	if f.path == "" {
-		return fill(cmd.OutOrStdout())
-	}
-	if err := atomicfile.Write(f.path, fill); err != nil {
+		_, err := cmd.OutOrStdout().Write(sheet.YAML())
 		return err
 	}
-	cmd.PrintErrln(terminal.Escape(fmt.Sprintf("wrote %s: %s", f.path, sheet.Summary)))
+	if err := atomicfile.WriteBytes(f.path, sheet.YAML()); err != nil {
+		return err
+	}
+	sayTo(cmd)(fmt.Sprintf("wrote %s: %s", f.path, sheet.Summary))
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"tiersim/sim/internal/present/terminal"
-	"tiersim/sim/internal/study/scenario"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/tools/plan"
 )
@@ -53,7 +52,7 @@ would give. Without a trace, it gives a range over low and high locality.`,
 				return err
 			}
 			for _, note := range answer.Notes {
-				cmd.PrintErrln(terminal.Escape(note))
+				sayTo(cmd)(note)
 			}
 			show := answer.Print
 			if asJSON {
@@ -61,7 +60,7 @@ would give. Without a trace, it gives a range over low and high locality.`,
 			}
 			err = show(cmd.OutOrStdout())
 			for _, warning := range answer.Warnings {
-				cmd.PrintErrln("warning:", terminal.Escape(warning.Code+": "+warning.Detail))
+				sayTo(cmd)("warning: " + warning.Code + ": " + warning.Detail)
 			}
 			return errors.Join(err, answer.Misfit)
 		},
@@ -79,28 +78,14 @@ would give. Without a trace, it gives a range over low and high locality.`,
 	return cmd
 }
 
-func questionOf(given givenFlags) ([]plan.Setting, error) {
-	// This refuses a malformed flag in the words of run.
-	if err := given.applyTo(&scenario.Scenario{}); err != nil {
-		return nil, err
-	}
-	var question []plan.Setting
-	for _, flag := range given {
-		key, value := flag.name, flag.text
-		switch flag.name {
-		case "columns":
-			for pair := range strings.SplitSeq(flag.text, ",") {
-				ours, theirs, _ := strings.Cut(pair, "=")
-				question = append(question, plan.Setting{Key: "columns." + ours, Value: theirs})
-			}
-			continue
-		case "set":
-			key, value, _ = strings.Cut(flag.text, "=")
+func questionOf(given givenFlags) (question []plan.Setting, err error) {
+	all, err := given.assignments()
+	for _, a := range all {
+		if len(a.values) > 1 {
+			return nil, fmt.Errorf("%s %s: a comma makes a sweep, and plan answers for one value: ask once for each",
+				a.source, terminal.Escape(strings.Join(a.values, ",")))
 		}
-		if len(scenario.SplitValues(value)) > 1 {
-			return nil, fmt.Errorf("--%s %s: a comma makes a sweep, and plan answers for one value: ask once for each", flag.name, terminal.Escape(flag.text))
-		}
-		question = append(question, plan.Setting{Key: key, Value: value})
+		question = append(question, plan.Setting{Key: a.key, Value: a.values[0]})
 	}
-	return question, nil
+	return question, err
 }

@@ -28,7 +28,7 @@ and its nominal figures are added.`,
 		Example: "  tiersim probe --dir /models --gpu rtx3060 --out mine.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := cmp.Or(file.check(), checkScratch(options.Size, options.Duration)); err != nil {
+			if err := cmp.Or(checkReplaceable(file.path, file.force), checkScratch(options.Size, options.Duration)); err != nil {
 				return err
 			}
 			options.Build.Name = cmp.Or(options.Build.Name, "probed")
@@ -38,7 +38,7 @@ and its nominal figures are added.`,
 				return err
 			}
 			for _, remark := range sheet.Remarks {
-				cmd.PrintErrln(terminal.Escape(remark))
+				sayTo(cmd)(remark)
 			}
 			return file.write(cmd, sheet)
 		},

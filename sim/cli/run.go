@@ -68,13 +68,8 @@ func (f *studyFlags) register(cmd *cobra.Command) {
 
 // withStudy prepares the study of the flags and any file, and keeps its scripts running while it is used.
 func (f *studyFlags) withStudy(cmd *cobra.Command, files []string, registry *settings.Registry, use func(*study.Study) error) (err error) {
-	keys := &scenario.Scenario{}
-	if len(files) == 1 {
-		if keys, err = scenario.Load(files[0]); err != nil {
-			return err
-		}
-	}
-	if err := f.given.applyTo(keys); err != nil {
+	keys, err := f.given.scenario(files)
+	if err != nil {
 		return err
 	}
 	extended := *registry

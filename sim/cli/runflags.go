@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,44 +85,52 @@ func (g *givenFlags) register(flags *pflag.FlagSet) {
 	}
 }
 
-func (g givenFlags) applyTo(s *scenario.Scenario) error {
+// An assignment is what a flag says of one key of a scenario. source names it in errors.
+type assignment struct {
+	source, key string
+	values      []string
+}
+
+func (g givenFlags) assignments() (all []assignment, err error) {
 	for _, flag := range g {
-		var err error
+		source, key, text := "--"+flag.name, flag.name, flag.text
 		switch flag.name {
-		case "set":
-			key, text, hasValue := strings.Cut(flag.text, "=")
-			if !hasValue {
-				return fmt.Errorf("--set %s: write key=value", flag.text)
-			}
-			err = setKey(s, "--set "+key, key, text)
 		case "columns":
-			err = setColumns(s, flag.text)
-		default:
-			err = setKey(s, "--"+flag.name, flag.name, flag.text)
+			for pair := range strings.SplitSeq(text, ",") {
+				ours, theirs, isPair := strings.Cut(pair, "=")
+				if !isPair {
+					return nil, fmt.Errorf("--columns %s: write ours=theirs, such as ids=chosen", pair)
+				}
+				all = append(all, assignment{source, "columns." + ours, []string{theirs}})
+			}
+			continue
+		case "set":
+			var hasValue bool
+			if key, text, hasValue = strings.Cut(text, "="); !hasValue {
+				return nil, fmt.Errorf("--set %s: write key=value", flag.text)
+			}
+			source += " " + key
 		}
-		if err != nil {
-			return err
+		values := scenario.SplitValues(text)
+		if slices.Contains(settings.OutputKeys, config.Key(key)) {
+			values = []string{text}
 		}
+		all = append(all, assignment{source, key, values})
 	}
-	return nil
+	return all, nil
 }
 
-func setKey(s *scenario.Scenario, source, key, text string) error {
-	if slices.Contains(settings.OutputKeys, config.Key(key)) {
-		return s.Set(source, key, text)
-	}
-	return s.Set(source, key, scenario.SplitValues(text)...)
-}
-
-func setColumns(s *scenario.Scenario, text string) error {
-	for pair := range strings.SplitSeq(text, ",") {
-		ours, theirs, isPair := strings.Cut(pair, "=")
-		if !isPair {
-			return fmt.Errorf("--columns %s: write ours=theirs, such as ids=chosen", pair)
-		}
-		if err := s.Set("--columns", "columns."+ours, theirs); err != nil {
-			return err
+// scenario returns the flags laid over the scenario's file, of which there is one or none.
+func (g givenFlags) scenario(files []string) (s *scenario.Scenario, err error) {
+	s = &scenario.Scenario{}
+	if len(files) == 1 {
+		if s, err = scenario.Load(files[0]); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	all, err := g.assignments()
+	for _, a := range all {
+		err = cmp.Or(err, s.Set(a.source, a.key, a.values...))
+	}
+	return s, err
 }

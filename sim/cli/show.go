@@ -1,14 +1,13 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
 
+	"tiersim/internal/config"
 	"tiersim/internal/suggest"
 	"tiersim/sim/internal/core/engine"
 	"tiersim/sim/internal/study/scenario"
@@ -62,7 +61,7 @@ func yamlOf(name, quant string) ([]byte, error) {
 	case name == "scenario":
 		return scenario.DefaultYAML(), nil
 	case name == "generator":
-		return marshalYAML(synth.Defaults())
+		return config.YAML(synth.Defaults())
 	case err != nil && !settings.IsPreset("model", name):
 		return nil, suggest.Unknown("preset or file", name, showable())
 	}
@@ -70,13 +69,5 @@ func yamlOf(name, quant string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return marshalYAML(m.Spec())
-}
-
-func marshalYAML(value any) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := encoder.Encode(value)
-	return text.Bytes(), err
+	return config.YAML(m.Spec())
 }

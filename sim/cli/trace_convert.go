@@ -41,10 +41,7 @@ converted first.`,
 			if err != nil {
 				return err
 			}
-			err = atomicfile.Write(out, func(w io.Writer) error {
-				return traces.WriteParquet(cancellableWriter{cmd, w}, source)
-			})
-			if err != nil {
+			if err := writeTrace(cmd, out, source); err != nil {
 				return err
 			}
 			info := source.Info()
@@ -91,6 +88,10 @@ func checkReplaceable(out string, force bool) error {
 		return fmt.Errorf("%s exists: add --force to replace it", out)
 	}
 	return nil
+}
+
+func writeTrace(cmd *cobra.Command, path string, source traces.Source) error {
+	return atomicfile.Write(path, func(w io.Writer) error { return traces.WriteParquet(cancellableWriter{cmd, w}, source) })
 }
 
 // A cancellableWriter fails once its command is interrupted, so that no file is left half written.

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v3"
 
 	"tiersim/internal/atomicfile"
+	"tiersim/internal/config"
 	"tiersim/internal/number"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
@@ -89,29 +89,24 @@ func (f *traceFit) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	var report, text bytes.Buffer
+	var report bytes.Buffer
 	for _, comparison := range comparisons {
 		if err := comparison.write(&report, settings, f.seed); err != nil {
 			return err
 		}
 	}
 	report.WriteString(twinLegend)
-	text.WriteString("# Settings of a synthetic trace, from tiersim trace fit.\n")
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(settings), encoder.Close(), cmd.Context().Err()); err != nil {
+	text, err := config.YAML(settings)
+	if err := errors.Join(err, cmd.Context().Err()); err != nil {
 		return err
 	}
+	text = append([]byte("# Settings of a synthetic trace, from tiersim trace fit.\n"), text...)
 	if !toFile {
 		cmd.PrintErr(report.String())
-		_, err := text.WriteTo(cmd.OutOrStdout())
+		_, err := cmd.OutOrStdout().Write(text)
 		return err
 	}
-	err = atomicfile.Write(f.out, func(w io.Writer) error {
-		_, err := text.WriteTo(w)
-		return err
-	})
-	if err != nil {
+	if err := atomicfile.WriteBytes(f.out, text); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%swrote %s\n", &report, f.out)

@@ -3,11 +3,10 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
-	"tiersim/internal/atomicfile"
+	"tiersim/sim/internal/study/workload"
 	"tiersim/sim/model"
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -21,11 +20,11 @@ type traceGen struct {
 	locality         float64
 	seed             uint64
 	force            bool
-	tileBytes        string
+	tileBytes        units.Bytes
 }
 
 func newTraceGenCommand() *cobra.Command {
-	var g traceGen
+	g := traceGen{tileBytes: 4 * units.MiB}
 	cmd := &cobra.Command{
 		Use:   "gen OUT",
 		Short: "Write a synthetic trace of any length and shape",
@@ -58,7 +57,7 @@ A "kv:" section in the settings adds the pages that sparse attention reads, and 
 	flags.IntVar(&g.shape.Prompt, "prompt", 0, "prefill tokens before them")
 	flags.IntVar(&g.shape.Context, "context", 0, "position of each sequence's first token")
 	flags.IntVar(&g.shape.PageTokens, "page-tokens", 256, "tokens in a KV page, for settings with a kv section")
-	flags.StringVar(&g.tileBytes, "tile-bytes", "4MiB", "`size` of a tile, for settings with a tiles section")
+	flags.Var(quantityFlag{&g.tileBytes}, "tile-bytes", "`size` of a tile, for settings with a tiles section")
 	flags.BoolVar(&g.shape.Scores, "scores", true, "write weights, candidates and scores too; the ids are the same without")
 	flags.Float64Var(&g.locality, "locality", 0, "0 is as fitted, 1 as if trained with a locality loss; from -3 to 3 (default: the generator's)")
 	flags.Uint64Var(&g.seed, "seed", 1, "seed of the random streams")
@@ -91,8 +90,7 @@ func (g *traceGen) run(cmd *cobra.Command, out string) error {
 	if err != nil {
 		return err
 	}
-	err = atomicfile.Write(out, func(w io.Writer) error { return traces.WriteParquet(cancellableWriter{cmd, w}, source) })
-	if err != nil {
+	if err := writeTrace(cmd, out, source); err != nil {
 		return err
 	}
 	info, sizes := source.Info(), ""
@@ -100,7 +98,7 @@ func (g *traceGen) run(cmd *cobra.Command, out string) error {
 		sizes += fmt.Sprintf(", page_tokens %d", shape.PageTokens)
 	}
 	if settings.Tiles != nil {
-		sizes += ", tile_bytes " + g.tileBytes
+		sizes += ", tile_bytes " + g.tileBytes.String()
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(),
 		"wrote %s: synthetic, sequences %d, decode tokens %d, prefill tokens %d, layers %d, experts %d, top-k %d%s\n",
@@ -121,25 +119,6 @@ func (g *traceGen) checkSections(given func(flag string) bool, settings *synth.S
 	return nil
 }
 
-// shapeLike gives a shape the experts, the attention and the tiles of a model.
-func (g *traceGen) shapeLike(m *model.Model, shape *synth.Shape) error {
-	var tile units.Bytes
-	if err := tile.UnmarshalText([]byte(g.tileBytes)); err != nil {
-		return fmt.Errorf("--tile-bytes: %w", err)
-	}
-	if tile <= 0 {
-		return errors.New("--tile-bytes is 0: give a size such as 4MiB")
-	}
-	shape.Model, shape.Layers, shape.Experts, shape.TopK = m.Name, m.ExpertLayers(), m.Experts, m.TopK
-	for number, layer := range m.Layers {
-		if layer.KVBytes > 0 && layer.Window == 0 {
-			shape.KVLayers = append(shape.KVLayers, number)
-		}
-		shape.Tiles = append(shape.Tiles, int(layer.Dense.Bytes/tile+min(1, layer.Dense.Bytes%tile)))
-	}
-	return nil
-}
-
 // resolveShape takes each size from its flag, or else from the model, or else from the fitted trace.
 func (g *traceGen) resolveShape(given func(flag string) bool, settings *synth.Settings) (synth.Shape, error) {
 	shape, fitted := g.shape, settings.Fitted
@@ -152,9 +131,10 @@ func (g *traceGen) resolveShape(given func(flag string) bool, settings *synth.Se
 		if err != nil {
 			return shape, err
 		}
-		if err := g.shapeLike(loaded, &shape); err != nil {
-			return shape, err
+		if g.tileBytes <= 0 {
+			return shape, errors.New("--tile-bytes is 0: give a size such as 4MiB")
 		}
+		workload.FitShape(&shape, loaded, settings, g.tileBytes)
 		if len(shape.Layers) == 0 && settings.KV == nil && settings.Tiles == nil {
 			return shape, fmt.Errorf("--model %s has no routed experts, so there is nothing to trace: "+
 				"name a mixture-of-experts model, or give a --generator file with a kv or tiles section", g.model)

@@ -8,9 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tiersim/sim/internal/present/terminal"
 	"tiersim/sim/internal/study"
-	"tiersim/sim/internal/study/scenario"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/tools/verify"
 )
@@ -32,23 +30,18 @@ drive's queue depth. All else takes its simulated time.`,
 		Example: `  tiersim verify --probe --dir /models --machine mine.yaml --model qwen3-30b-a3b \
       --cache-tier dram --cache 4GiB,8GiB --set machine.tiers.ssd.queue_depth=1,4`,
 		Args: checkRunArgs,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if at := slices.IndexFunc(notForVerify, cmd.Flags().Changed); at >= 0 {
 				return fmt.Errorf("verify writes no results: remove --%s", notForVerify[at])
 			}
 			if options.Repeats < 1 {
 				return fmt.Errorf("--repeats %d: give 1 or more", options.Repeats)
 			}
-			keys := &scenario.Scenario{}
-			if len(args) == 1 {
-				if keys, err = scenario.Load(args[0]); err != nil {
-					return err
-				}
-			}
-			if err := cmp.Or(given.applyTo(keys), checkScratch(options.Size, options.Duration)); err != nil {
+			keys, err := given.scenario(args)
+			if err := cmp.Or(err, checkScratch(options.Size, options.Duration)); err != nil {
 				return err
 			}
-			options.Say = func(text string) { cmd.PrintErrln(terminal.Escape(text)) }
+			options.Say = sayTo(cmd)
 			prepared, err := study.Prepare(cmd.Context(), keys, registry, cmd.ErrOrStderr())
 			if err != nil {
 				return err

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"gonum.org/v1/gonum/floats"
 
+	"tiersim/internal/config"
 	"tiersim/internal/number"
 	"tiersim/sim/internal/core/engine"
 	"tiersim/sim/internal/present/chart"
@@ -64,10 +65,8 @@ func (r *Result) YAML() ([]byte, error) {
 		fmt.Fprintln(&text, "reference_flops:", rate)
 	}
 	fmt.Fprintln(&text, "whole_layers:", r.Engine.WholeLayers)
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err = encoder.Encode(map[string]engine.Provenance{"calibration": r.Engine.Calibration})
-	return text.Bytes(), err
+	provenance, err := config.YAML(map[string]engine.Provenance{"calibration": r.Engine.Calibration})
+	return append(text.Bytes(), provenance...), err
 }
 
 // options spells the row's keys that have no column of their own.

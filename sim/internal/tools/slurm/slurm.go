@@ -132,7 +132,7 @@ func (b *Batch) Submit(ctx context.Context, stderr io.Writer) (array, merge stri
 		}
 		submitted = append(submitted, name)
 		id, _, _ := strings.Cut(name, ";")
-		return id, write(filepath.Join(b.Out, Folder, jobsFile), strings.Join(submitted, "\n")+"\n")
+		return id, atomicfile.WriteBytes(filepath.Join(b.Out, Folder, jobsFile), []byte(strings.Join(submitted, "\n")+"\n"))
 	}
 	if len(b.Missing) > 0 {
 		if array, err = submit(b.Array()); err != nil {
@@ -149,7 +149,7 @@ func (b *Batch) Submit(ctx context.Context, stderr io.Writer) (array, merge stri
 var jobName = regexp.MustCompile(`(?m)^(\d+)(?:;(\S+))?$`)
 
 func (j Job) submit(ctx context.Context, stderr io.Writer) (name string, err error) {
-	if err := write(j.file, j.Script); err != nil {
+	if err := atomicfile.WriteBytes(j.file, []byte(j.Script)); err != nil {
 		return "", err
 	}
 	sbatch := exec.CommandContext(ctx, "sbatch", j.Args...)
@@ -162,13 +162,6 @@ func (j Job) submit(ctx context.Context, stderr io.Writer) (name string, err err
 		return "", fmt.Errorf("sbatch gave no job id for %s, but %.200q: see squeue for whether it was submitted", j.file, output)
 	}
 	return name, nil
-}
-
-func write(path, text string) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := io.WriteString(w, text)
-		return err
-	})
 }
 
 // CheckInstalled fails where there is no Slurm.

@@ -53,12 +53,11 @@ type RequestFiles input.Set
 
 // Refuse closes the files, and returns the error with which [Open] refuses them.
 func (f *RequestFiles) Refuse() error {
-	refusal := &requestfile.Refusal{Name: f.Name}
-	if f.Single != nil {
-		f.Single.Close()
-		refusal.Piped = f.Single.Piped
+	files := (*input.Set)(f)
+	if files.Single() != nil {
+		files.Single().Close()
 	}
-	return refusal
+	return &requestfile.Refusal{Name: files.Name()}
 }
 
 // OpenAny is [Open] for a path that may hold either kind of trace, and may be a pipe.
@@ -68,7 +67,7 @@ func OpenAny(path string, options Options) (source Source, requests *RequestFile
 	if found == nil {
 		return nil, (*RequestFiles)(files), err
 	}
-	return newSource(files.Name, found), nil, nil
+	return newSource(files.Name(), found), nil, nil
 }
 
 // A Format is a kind of file that [Open] reads.

@@ -25,20 +25,10 @@ func decode(content io.Reader) *lineEnds {
 // NewReader streams the content that open returns as text. When a line gets
 // long, it calls open again to look ahead, so that a line over the limit is
 // refused before it is parsed or held.
-func NewReader(open func() (io.Reader, error)) (io.Reader, error) {
-	content, err := open()
-	if err != nil {
-		return nil, err
-	}
-	text := decode(content)
-	text.lookAhead = func() error {
-		content, err := open()
-		if err == nil {
-			_, err = io.Copy(io.Discard, decode(content))
-		}
-		return err
-	}
-	return text, nil
+func NewReader(open func() io.Reader) io.Reader {
+	text := decode(open())
+	text.reopen = open
+	return text
 }
 
 // Decode returns a file, or the start of one, as text. It returns nil for binary data.
@@ -63,8 +53,8 @@ type lineEnds struct {
 	afterCR bool
 	// length is the number of bytes in the current line so far.
 	length int
-	// lookAhead reads the whole text and returns its error. It is nil once it has been used.
-	lookAhead func() error
+	// reopen returns the content from its start, for looking ahead. It is nil once it has been used.
+	reopen func() io.Reader
 }
 
 func (l *lineEnds) Read(data []byte) (int, error) {
@@ -83,9 +73,9 @@ func (l *lineEnds) Read(data []byte) (int, error) {
 	if l.length += first; l.length > longestLine {
 		return 0, errLongLine
 	}
-	if look := l.lookAhead; look != nil && l.length >= 4<<20 {
-		l.lookAhead = nil
-		if err := look(); err != nil {
+	if reopen := l.reopen; reopen != nil && l.length >= 4<<20 {
+		l.reopen = nil
+		if _, err := io.Copy(io.Discard, decode(reopen())); err != nil {
 			return 0, err
 		}
 	}

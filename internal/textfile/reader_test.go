@@ -12,12 +12,12 @@ func (endless) Read(data []byte) (int, error) { return len(data), nil }
 
 func TestLongLineIsRefusedBeforeItIsHeld(t *testing.T) {
 	var first *io.LimitedReader
-	content, _ := NewReader(func() (io.Reader, error) {
+	content := NewReader(func() io.Reader {
 		content := &io.LimitedReader{R: endless{}, N: longestLine + 1}
 		if first == nil {
 			first = content
 		}
-		return content, nil
+		return content
 	})
 	if _, err := io.Copy(io.Discard, content); !errors.Is(err, errLongLine) || longestLine-first.N > 8<<20 {
 		t.Errorf("got error %v after holding %d bytes", err, longestLine-first.N)

@@ -64,12 +64,12 @@ type loader struct {
 
 func load(files *input.Set, options Options) (*Trace, error) {
 	if err := options.check(); err != nil {
-		return nil, input.Named(files.Name, err)
+		return nil, input.Named(files.Name(), err)
 	}
-	trace := &Trace{info: Info{Name: files.Name}, filed: new(spool.Log), start: math.MaxInt64}
+	trace := &Trace{info: Info{Name: files.Name()}, filed: new(spool.Log), start: math.MaxInt64}
 	l := &loader{Options: options, trace: trace, digest: sha256.New(), sizes: newBlockSizes(options.BlockTokens)}
 	var skipped []string
-	for _, path := range files.Paths {
+	for _, path := range files.Paths() {
 		if err := files.With(path, l.read); err != nil {
 			return nil, err
 		}
@@ -77,12 +77,12 @@ func load(files *input.Set, options Options) (*Trace, error) {
 			skipped = append(skipped, filepath.Base(path))
 		}
 	}
-	if len(skipped) == len(files.Paths) {
+	if len(skipped) == len(files.Paths()) {
 		return nil, fmt.Errorf("%s: found no requests: give JSON Lines or a table with %s, or name those with --columns",
-			files.Name, strings.Join(requestfile.Names[:requestfile.Hashes], ", "))
+			files.Name(), strings.Join(requestfile.Names[:requestfile.Hashes], ", "))
 	}
 	if err := l.finish(); err != nil {
-		return nil, fmt.Errorf("%s: %w", files.Name, err)
+		return nil, fmt.Errorf("%s: %w", files.Name(), err)
 	}
 	if len(skipped) > 0 {
 		l.note("files skipped, as not requests: %d, such as %s", len(skipped), skipped[0])
@@ -117,10 +117,7 @@ func (l *loader) read(file *input.File) error {
 		return fmt.Errorf("it is a %s trace among %s ones: replay one kind at a time", l.dialect.name, info.Format)
 	}
 	info.Format, l.clock = l.dialect.name, newClock(l.layout, l.dialect, l.TimeUnit)
-	content, err := file.Text()
-	if err == nil {
-		err = l.layout.Walk(content, l.add)
-	}
+	err := l.layout.Walk(file.Text(), l.add)
 	if reading := l.clock.describe(); reading != "" {
 		l.note("timestamps read as %s", reading)
 	}

@@ -7,6 +7,7 @@ package requests
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -89,7 +90,7 @@ func Resume(refusal error, options Options) (*Trace, error) {
 	if !ok {
 		return nil, refusal
 	}
-	if refused.Piped {
+	if stat, err := os.Stat(refused.Name); refused.Name == "standard input" || err == nil && !stat.Mode().IsRegular() && !stat.IsDir() {
 		return nil, fmt.Errorf("%s: a pipe cannot be read again: open it with traces.OpenAny", refused.Name)
 	}
 	return Open(refused.Name, options)

@@ -213,6 +213,17 @@ func TestResume(t *testing.T) {
 	if trace, err := Resume(refusal, Options{}); err != nil || spell(t, trace.InFileOrder()) != mooncakeRead {
 		t.Errorf("a file: got error %v", err)
 	}
+	stdin := os.Stdin
+	defer func() { os.Stdin = stdin }()
+	file, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	os.Stdin = file
+	_, refusal = traces.Open("-", traces.Options{})
+	if _, err := Resume(refusal, Options{}); !strings.Contains(fmt.Sprint(err), "traces.OpenAny") || file.Close() != nil {
+		t.Errorf("a pipe: got error %v", err)
+	}
 	if _, err := Resume(io.ErrClosedPipe, Options{}); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("another error became %v", err)
 	}

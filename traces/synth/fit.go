@@ -32,7 +32,7 @@ func Fit(source traces.Source, more ...traces.Source) (Settings, error) {
 	sources := append([]traces.Source{source}, more...)
 	first := source.Info()
 	fitted := Fitted{Layers: slices.Clone(first.Layers), Experts: first.Experts, TopK: first.TopK}
-	var tallies []*tally
+	var counted []*counts
 	var tokens, sequences int64
 	for _, source := range sources {
 		info := source.Info()
@@ -40,24 +40,24 @@ func Fit(source traces.Source, more ...traces.Source) (Settings, error) {
 			return Settings{}, fmt.Errorf("%s has %d layers of %d experts, top %d, but %s has %d of %d, top %d: fit one model at a time",
 				first.Name, len(first.Layers), first.Experts, first.TopK, info.Name, len(info.Layers), info.Experts, info.TopK)
 		}
-		t, err := tallyOf(source)
+		c, err := countsOf(source)
 		if err != nil {
 			return Settings{}, err
 		}
-		tallies = append(tallies, t)
-		tokens, sequences = tokens+t.tokens, sequences+int64(info.Sequences)
+		counted = append(counted, c)
+		tokens, sequences = tokens+c.tokens, sequences+int64(info.Sequences)
 	}
-	f := newFitter(tallies, fitted, tokens/int64(len(tallies)), tokens/max(1, sequences))
+	f := newFitter(counted, fitted, tokens/int64(len(counted)), tokens/max(1, sequences))
 	settings, err := f.search()
-	settings.Fitted, settings.ScoreGap = fitted, scoreGapOf(tallies)
+	settings.Fitted, settings.ScoreGap = fitted, scoreGapOf(counted)
 	return settings, err
 }
 
 // scoreGapOf falls back on the default where no trace has scores or weights.
-func scoreGapOf(tallies []*tally) float64 {
+func scoreGapOf(counted []*counts) float64 {
 	var logRatios, meanGaps float64
-	for _, t := range tallies {
-		logRatios, meanGaps = logRatios+t.logRatios, meanGaps+t.meanGaps
+	for _, c := range counted {
+		logRatios, meanGaps = logRatios+c.logRatios, meanGaps+c.meanGaps
 	}
 	if meanGaps == 0 {
 		return Defaults().ScoreGap
@@ -75,7 +75,7 @@ type fitter struct {
 	layered bool
 }
 
-func newFitter(tallies []*tally, fitted Fitted, tokens, perSequence int64) *fitter {
+func newFitter(counted []*counts, fitted Fitted, tokens, perSequence int64) *fitter {
 	bands := min(len(fitted.Layers), mostBands)
 	length := int(min(tokens, longestTrial))
 	sequences := max(1, int(math.Round(float64(length)/float64(max(1, perSequence)))))
@@ -90,41 +90,41 @@ func newFitter(tallies []*tally, fitted Fitted, tokens, perSequence int64) *fitt
 		start:       make([]float64, len(mostUnknowns)),
 		targetBands: make([]float64, bands), byDepth: make([]float64, bands), layered: bands > 1,
 	}
-	for _, t := range tallies {
-		marks := f.marks(t)
+	for _, c := range counted {
+		marks := f.marks(c)
 		if f.target == nil {
 			f.target = make([]float64, len(marks))
 		}
-		floats.AddScaled(f.target, 1/float64(len(tallies)), marks)
-		floats.AddScaled(f.start, 1/float64(len(tallies)), firstGuess(t))
-		floats.AddScaled(f.targetBands, 1/float64(len(tallies)), t.reuseByBand(bands))
+		floats.AddScaled(f.target, 1/float64(len(counted)), marks)
+		floats.AddScaled(f.start, 1/float64(len(counted)), firstGuess(c))
+		floats.AddScaled(f.targetBands, 1/float64(len(counted)), c.reuseByBand(bands))
 	}
 	return f
 }
 
 // marks returns all that a twin should match, each scaled by how much it matters.
-func (f *fitter) marks(t *tally) []float64 {
+func (f *fitter) marks(c *counts) []float64 {
 	var marks []float64
 	add := func(weight float64, values ...float64) {
 		for _, value := range values {
 			marks = append(marks, weight*value)
 		}
 	}
-	slots, recalled := t.slots(), t.recalled()
+	slots, recalled := c.slots(), c.recalled()
 	// One fifth of a real text is often unlike the rest. Profiling on each in
 	// turn learns how a profile fares in general, not how lucky the first was.
 	static := make([]float64, len(slots))
 	for fifth := range fifths {
-		floats.AddScaled(static, 1.0/fifths, t.static(slots, fifth))
+		floats.AddScaled(static, 1.0/fifths, c.static(slots, fifth))
 	}
 	add(1, static...)
-	add(1, t.lru(slots, 0)...)
-	add(0.5, t.static(slots, wholeTrace)...)
+	add(1, c.lru(slots, 0)...)
+	add(0.5, c.static(slots, wholeTrace)...)
 	add(3, recalled[0])
-	add(0.5, t.chance())
+	add(0.5, c.chance())
 	add(0.5, recalled[1:]...)
 	if f.layered {
-		add(0.5, t.together())
+		add(0.5, c.together())
 	}
 	return marks
 }
@@ -135,13 +135,13 @@ func (f *fitter) marks(t *tally) []float64 {
 var mostUnknowns = []float64{1, 1, 1, 1, mostBurst, 2, 2, 2, 2, 2}
 
 // firstGuess reads the unknowns off a trace, as if they did not interact.
-func firstGuess(t *tally) []float64 {
-	chance := t.chance()
-	beyondChance := min(max(0, t.recalled()[0]-chance)/max(1-chance, 0.01), 1)
+func firstGuess(c *counts) []float64 {
+	chance := c.chance()
+	beyondChance := min(max(0, c.recalled()[0]-chance)/max(1-chance, 0.01), 1)
 	x := []float64{beyondChance, beyondChance / 2, beyondChance / 2, beyondChance, 1}
-	curve, shares := t.static(upTo(t.experts+1), wholeTrace), make([]float64, len(knots))
+	curve, shares := c.static(upTo(c.experts+1), wholeTrace), make([]float64, len(knots))
 	for i, knot := range knots {
-		slots, part := math.Modf(knot * float64(t.experts))
+		slots, part := math.Modf(knot * float64(c.experts))
 		shares[i] = (1-part)*curve[int(slots)] + part*curve[int(slots)+1]
 	}
 	before := 0.0
@@ -168,21 +168,21 @@ func (f *fitter) settings(x []float64) Settings {
 	return s
 }
 
-func (f *fitter) try(x []float64) (*tally, error) {
+func (f *fitter) try(x []float64) (*counts, error) {
 	twin, err := New(f.trial, f.settings(x), trialSeed)
 	if err != nil {
 		return nil, err
 	}
-	return tallyOf(twin)
+	return countsOf(twin)
 }
 
 // misfit returns how far each mark of a trial twin is from the trace's.
 func (f *fitter) misfit(x []float64) ([]float64, error) {
-	t, err := f.try(x)
+	c, err := f.try(x)
 	if err != nil {
 		return nil, err
 	}
-	marks := f.marks(t)
+	marks := f.marks(c)
 	floats.Sub(marks, f.target)
 	return append(marks, bumps(f.settings(x).Popularity)...), nil
 }
@@ -216,12 +216,12 @@ func (f *fitter) search() (Settings, error) {
 
 // level moves the locality of each band toward that which gives the trace's reuse there.
 func (f *fitter) level(x []float64) error {
-	t, err := f.try(x)
+	c, err := f.try(x)
 	if err != nil {
 		return err
 	}
 	logit := func(p float64) float64 { return math.Log((p + 0.02) / (1.02 - p)) }
-	for band, reuse := range t.reuseByBand(len(f.byDepth)) {
+	for band, reuse := range c.reuseByBand(len(f.byDepth)) {
 		// A unit of locality adds a little over 1 to the logit of reuse.
 		f.byDepth[band] += 0.7 * (logit(f.targetBands[band]) - logit(reuse))
 	}

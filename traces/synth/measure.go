@@ -27,14 +27,14 @@ type Figures struct {
 
 // Measure replays a trace once and returns its figures.
 func Measure(source traces.Source) (Figures, error) {
-	t, err := tallyOf(source)
+	c, err := countsOf(source)
 	if err != nil {
 		return Figures{}, err
 	}
-	slots := slices.Compact(t.slots())
+	slots := slices.Compact(c.slots())
 	return Figures{
-		Reuse: t.recalled()[0], Chance: t.chance(),
-		Slots: slots, LRU: t.lru(slots, 1), Static: t.static(slots, 0),
+		Reuse: c.recalled()[0], Chance: c.chance(),
+		Slots: slots, LRU: c.lru(slots, 1), Static: c.static(slots, 0),
 	}, nil
 }
 
@@ -45,7 +45,7 @@ const (
 	spans = 9
 	// leastTokens gives each fifth a few.
 	leastTokens = 20
-	// These bound the time for a row and the memory of a tally, far above any real model.
+	// These bound the time for a row and the memory of the counts, far above any real model.
 	mostExpertsMeasured = 1 << 14
 	mostObjectsMeasured = 1 << 21
 )
@@ -53,11 +53,11 @@ const (
 // perMille lists the pool sizes, in thousandths of a layer's experts.
 var perMille = [...]int{63, 94, 134, 200, 250, 375, 500, 700}
 
-// A tally holds the counts of one replay. Its size does not depend on the trace's length.
-type tally struct {
+// counts holds what one replay shows. Its size does not depend on the trace's length.
+type counts struct {
 	experts int
 	tokens  int64
-	layers  []layerTally
+	layers  []layerCounts
 	// depths counts lookups by fifth, and by depth in the LRU stack.
 	depths [fifths][]int64
 	// waits counts lookups by log2 of the tokens since the expert's last use, rounded up.
@@ -71,7 +71,7 @@ type tally struct {
 	spreads []float64
 }
 
-type layerTally struct {
+type layerCounts struct {
 	// uses counts lookups by fifth and expert.
 	uses [fifths][]int64
 	// last holds the number, from 1, of the token that last used each expert.
@@ -90,7 +90,7 @@ func measuredPhase(info *traces.Info) (traces.Phase, int64) {
 	return traces.Decode, info.DecodeTokens
 }
 
-func newTally(info *traces.Info) (*tally, error) {
+func newCounts(info *traces.Info) (*counts, error) {
 	phase, tokens := measuredPhase(info)
 	switch {
 	case len(info.Layers) == 0:
@@ -102,31 +102,31 @@ func newTally(info *traces.Info) (*tally, error) {
 		return nil, fmt.Errorf("%s: %d layers of %d experts are too many to learn from: give at most %d a layer and %d in all",
 			info.Name, len(info.Layers), info.Experts, mostExpertsMeasured, mostObjectsMeasured)
 	}
-	t := &tally{experts: info.Experts, tokens: tokens, layers: make([]layerTally, len(info.Layers)), spreads: []float64{0}}
+	c := &counts{experts: info.Experts, tokens: tokens, layers: make([]layerCounts, len(info.Layers)), spreads: []float64{0}}
 	for n := 1; n < info.TopK; n++ {
-		t.spreads = append(t.spreads, t.spreads[n-1]+meanGap(n))
+		c.spreads = append(c.spreads, c.spreads[n-1]+meanGap(n))
 	}
 	for fifth := range fifths {
-		t.depths[fifth] = make([]int64, t.experts)
-		for i := range t.layers {
-			t.layers[i].uses[fifth] = make([]int64, t.experts)
+		c.depths[fifth] = make([]int64, c.experts)
+		for i := range c.layers {
+			c.layers[i].uses[fifth] = make([]int64, c.experts)
 		}
 	}
-	for i := range t.layers {
-		t.layers[i].last = make([]int64, t.experts)
+	for i := range c.layers {
+		c.layers[i].last = make([]int64, c.experts)
 	}
-	return t, nil
+	return c, nil
 }
 
-func tallyOf(source traces.Source) (*tally, error) {
+func countsOf(source traces.Source) (*counts, error) {
 	info := source.Info()
-	t, err := newTally(&info)
+	c, err := newCounts(&info)
 	if err != nil {
 		return nil, err
 	}
-	byNumber := make([]*layerTally, slices.Max(info.Layers)+1)
+	byNumber := make([]*layerCounts, slices.Max(info.Layers)+1)
 	for i, layer := range info.Layers {
-		byNumber[layer] = &t.layers[i]
+		byNumber[layer] = &c.layers[i]
 	}
 	phase, _ := measuredPhase(&info)
 	var now int64
@@ -136,33 +136,33 @@ func tallyOf(source traces.Source) (*tally, error) {
 		}
 		now++
 		// The first fifth is rounded down, as a profile of 20% is.
-		fifth, reused := int((now*fifths-1)/t.tokens), 0
+		fifth, reused := int((now*fifths-1)/c.tokens), 0
 		for i := range token.Rows {
 			if row := &token.Rows[i]; row.Kind == traces.Expert {
-				reused += t.count(byNumber[row.Layer], row.IDs, now, fifth)
-				t.countGaps(row)
+				reused += c.count(byNumber[row.Layer], row.IDs, now, fifth)
+				c.countGaps(row)
 			}
 		}
-		t.reusedSquares += float64(reused * reused)
+		c.reusedSquares += float64(reused * reused)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if t.lookups(1) == 0 {
+	if c.lookups(1) == 0 {
 		return nil, fmt.Errorf("%s: its %s tokens have too few expert rows to learn from: record experts for each of them", info.Name, phase)
 	}
-	return t, nil
+	return c, nil
 }
 
 // count takes in one row, and returns how many of its experts the token before used.
-func (t *tally) count(layer *layerTally, ids []int32, now int64, fifth int) (reused int) {
+func (c *counts) count(layer *layerCounts, ids []int32, now int64, fifth int) (reused int) {
 	seen := 0
 	for _, id := range ids {
 		layer.uses[fifth][id]++
 		if last := layer.last[id]; last > 0 {
 			seen++
-			t.waits[min(bits.Len64(uint64(now-last-1)), spans)]++
+			c.waits[min(bits.Len64(uint64(now-last-1)), spans)]++
 			if last == now-1 {
 				reused++
 			}
@@ -174,7 +174,7 @@ func (t *tally) count(layer *layerTally, ids []int32, now int64, fifth int) (reu
 	layer.reusedSquares += float64(reused * reused)
 
 	// Every depth is read before any expert moves, which is set lookup.
-	end, depths := 0, t.depths[fifth]
+	end, depths := 0, c.depths[fifth]
 	for left := seen; left > 0; end++ {
 		found := 0
 		if layer.last[layer.stack[end]] == now {
@@ -202,7 +202,7 @@ func (t *tally) count(layer *layerTally, ids []int32, now int64, fifth int) (reu
 	return reused
 }
 
-func (t *tally) countGaps(row *traces.Row) {
+func (c *counts) countGaps(row *traces.Row) {
 	values := row.Weights
 	if len(row.Scores) >= len(row.IDs) {
 		values = row.Scores[:len(row.IDs)]
@@ -211,23 +211,23 @@ func (t *tally) countGaps(row *traces.Row) {
 		return
 	}
 	if least, most := float64(slices.Min(values)), float64(slices.Max(values)); least > 0 && most <= math.MaxFloat32 {
-		t.logRatios += math.Log(most / least)
-		t.meanGaps += t.spreads[len(values)-1]
+		c.logRatios += math.Log(most / least)
+		c.meanGaps += c.spreads[len(values)-1]
 	}
 }
 
-func (t *tally) slots() []int {
+func (c *counts) slots() []int {
 	slots := make([]int, len(perMille))
 	for i, size := range perMille {
-		slots[i] = max(1, t.experts*size/1000)
+		slots[i] = max(1, c.experts*size/1000)
 	}
 	return slots
 }
 
 // lookups counts those from the given fifth on.
-func (t *tally) lookups(from int) (total float64) {
-	for i := range t.layers {
-		for _, uses := range t.layers[i].uses[from:] {
+func (c *counts) lookups(from int) (total float64) {
+	for i := range c.layers {
+		for _, uses := range c.layers[i].uses[from:] {
 			total += float64(sum(uses))
 		}
 	}
@@ -235,18 +235,18 @@ func (t *tally) lookups(from int) (total float64) {
 }
 
 // recalled returns the share of lookups for an expert used in the last 1, 2, 4... tokens.
-func (t *tally) recalled() []float64 {
+func (c *counts) recalled() []float64 {
 	// The first token has none before it.
-	lookups := t.lookups(0) * float64(t.tokens-1) / float64(t.tokens)
+	lookups := c.lookups(0) * float64(c.tokens-1) / float64(c.tokens)
 	shares := make([]float64, spans)
 	for span := range shares {
-		shares[span] = float64(sum(t.waits[:span+1])) / lookups
+		shares[span] = float64(sum(c.waits[:span+1])) / lookups
 	}
 	return shares
 }
 
 // total returns the uses of each expert in the whole trace.
-func (l *layerTally) total() []int64 {
+func (l *layerCounts) total() []int64 {
 	total := make([]int64, len(l.last))
 	for _, uses := range l.uses {
 		for id, n := range uses {
@@ -256,21 +256,21 @@ func (l *layerTally) total() []int64 {
 	return total
 }
 
-func (t *tally) chance() float64 {
+func (c *counts) chance() float64 {
 	squares := 0.0
-	for i := range t.layers {
-		for _, uses := range t.layers[i].total() {
+	for i := range c.layers {
+		for _, uses := range c.layers[i].total() {
 			squares += float64(uses) * float64(uses)
 		}
 	}
-	return squares / float64(t.tokens) / t.lookups(0)
+	return squares / float64(c.tokens) / c.lookups(0)
 }
 
 // lru returns hit rates from the given fifth on.
-func (t *tally) lru(slots []int, from int) []float64 {
-	rates, lookups := make([]float64, len(slots)), t.lookups(from)
+func (c *counts) lru(slots []int, from int) []float64 {
+	rates, lookups := make([]float64, len(slots)), c.lookups(from)
 	for i, size := range slots {
-		for _, depths := range t.depths[from:] {
+		for _, depths := range c.depths[from:] {
 			rates[i] += float64(sum(depths[:size])) / lookups
 		}
 	}
@@ -281,14 +281,14 @@ func (t *tally) lru(slots []int, from int) []float64 {
 const wholeTrace = -1
 
 // static returns the hit rates, in the other fifths, of the experts that one fifth used most.
-func (t *tally) static(slots []int, profiled int) []float64 {
+func (c *counts) static(slots []int, profiled int) []float64 {
 	// byPlace sums the scored uses of each layer's first, second... choice.
-	byPlace, order := make([]int64, t.experts), upTo(t.experts)
-	for i := range t.layers {
-		scored := t.layers[i].total()
+	byPlace, order := make([]int64, c.experts), upTo(c.experts)
+	for i := range c.layers {
+		scored := c.layers[i].total()
 		profile := scored
 		if profiled != wholeTrace {
-			profile = t.layers[i].uses[profiled]
+			profile = c.layers[i].uses[profiled]
 			for id, uses := range profile {
 				scored[id] -= uses
 			}
@@ -307,26 +307,26 @@ func (t *tally) static(slots []int, profiled int) []float64 {
 
 // together says how far reuse swings in all layers at once: it is the root of
 // the mean covariance, over tokens, between the reuse of two layers.
-func (t *tally) together() float64 {
-	tokens, layers := float64(t.tokens), float64(len(t.layers))
+func (c *counts) together() float64 {
+	tokens, layers := float64(c.tokens), float64(len(c.layers))
 	if layers < 2 {
 		return 0
 	}
 	variance := func(sum, squares float64) float64 { return squares/tokens - sum*sum/tokens/tokens }
-	covariances := variance(float64(t.waits[0]), t.reusedSquares)
-	for i := range t.layers {
-		covariances -= variance(float64(t.layers[i].reused), t.layers[i].reusedSquares)
+	covariances := variance(float64(c.waits[0]), c.reusedSquares)
+	for i := range c.layers {
+		covariances -= variance(float64(c.layers[i].reused), c.layers[i].reusedSquares)
 	}
-	return math.Sqrt(max(0, covariances)/layers/(layers-1)) / (t.lookups(0) / tokens / layers)
+	return math.Sqrt(max(0, covariances)/layers/(layers-1)) / (c.lookups(0) / tokens / layers)
 }
 
 // reuseByBand returns the next-token reuse in each band of layers.
-func (t *tally) reuseByBand(bands int) []float64 {
+func (c *counts) reuseByBand(bands int) []float64 {
 	reused, lookups := make([]float64, bands), make([]float64, bands)
-	for i := range t.layers {
-		band := bandOf(i, len(t.layers), bands)
-		reused[band] += float64(t.layers[i].reused)
-		lookups[band] += float64(t.layers[i].lookups)
+	for i := range c.layers {
+		band := bandOf(i, len(c.layers), bands)
+		reused[band] += float64(c.layers[i].reused)
+		lookups[band] += float64(c.layers[i].lookups)
 	}
 	for band := range reused {
 		reused[band] /= max(1, lookups[band])

@@ -35,11 +35,7 @@ type delimited struct {
 
 // Read adds the rows of a table in text.
 func Read(in *input.File, t *table.Table) error {
-	content, err := in.Text()
-	if err != nil {
-		return err
-	}
-	d := &delimited{table: t, text: tabular.NewTable(content)}
+	d := &delimited{table: t, text: tabular.NewTable(in.Text())}
 	firstRow, err := d.findHeader()
 	if err != nil {
 		return err

@@ -32,10 +32,10 @@ func Open(path string, options trace.Options) (files *input.Set, found *trace.Re
 	switch files, err = Find(path); {
 	case err != nil:
 		return nil, nil, err
-	case mapsRequests, files.Single != nil && holdsRequests(files.Single):
+	case mapsRequests, files.Single() != nil && holdsRequests(files.Single()):
 		return files, nil, nil
-	case files.Single != nil:
-		found, err = OpenFile(files.Single, options)
+	case files.Single() != nil:
+		found, err = OpenFile(files.Single(), options)
 	default:
 		// Traces of tokens may lie beside a table of their requests' lengths, so they come first.
 		if found, err = openMany(files, options); err != nil && anyHoldsRequests(files) {
@@ -43,7 +43,7 @@ func Open(path string, options trace.Options) (files *input.Set, found *trace.Re
 		}
 	}
 	if err != nil {
-		return nil, nil, input.Named(files.Name, err)
+		return nil, nil, input.Named(files.Name(), err)
 	}
 	return files, found, nil
 }
@@ -60,7 +60,7 @@ func checkOptions(o trace.Options) error {
 func holdsRequests(in *input.File) bool { return requestfile.Recognise(in.TextHead, nil) != nil }
 
 func anyHoldsRequests(files *input.Set) bool {
-	return slices.ContainsFunc(files.Paths, func(path string) (holds bool) {
+	return slices.ContainsFunc(files.Paths(), func(path string) (holds bool) {
 		return files.With(path, func(in *input.File) error { holds = holdsRequests(in); return nil }) == nil && holds
 	})
 }
@@ -95,7 +95,7 @@ func openMany(files *input.Set, options trace.Options) (*trace.Recording, error)
 	var formatsRead []*Format
 	var extents []*table.Extent
 	var firstSkip error
-	for _, path := range files.Paths {
+	for _, path := range files.Paths() {
 		var format *Format
 		var covered *table.Extent
 		before := out.Summarizer.Sequences
@@ -118,7 +118,7 @@ func openMany(files *input.Set, options trace.Options) (*trace.Recording, error)
 		}
 	}
 	if len(read) == 0 {
-		return nil, fmt.Errorf("%s: none of its files is a trace: %w", files.Name, firstSkip)
+		return nil, fmt.Errorf("%s: none of its files is a trace: %w", files.Name(), firstSkip)
 	}
 	how := "files read, one after another: %d"
 	if table.AreParts(extents) {

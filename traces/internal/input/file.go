@@ -22,22 +22,21 @@ const (
 	largestWindow = 128 << 20
 )
 
-// An File is a file that can be read any number of times, as it is when unpacked.
+// A File can be read any number of times. Its content is what it unpacks to.
 type File struct {
 	Name string
-	// Head is the start of the content, and textHead the same as text, or nil if it is binary.
+	// Head is the start of the content, and TextHead the same as text, or nil if it is binary.
 	Head, TextHead []byte
-	Stored         *io.SectionReader
-	Compression    string
-	Close          func()
-	// Piped is set if the content came from a pipe, which cannot be opened again.
-	Piped bool
+	// Stored holds the bytes as they are in the file, which Compression unpacks unless it is "".
+	Stored      *io.SectionReader
+	Compression string
+	Close       func()
 }
 
 // open opens a file, or standard input for "-". A pipe is stored, unless screen refuses its start.
 func open(path string, screen func(*File) error) (*File, error) {
 	if path == "-" {
-		return copyInput("standard input", os.Stdin, screen)
+		return storePipe("standard input", os.Stdin, screen)
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -47,16 +46,15 @@ func open(path string, screen func(*File) error) (*File, error) {
 	stat, err := file.Stat()
 	if err != nil || !stat.Mode().IsRegular() {
 		defer closeFile()
-		return copyInput(path, file, screen)
+		return storePipe(path, file, screen)
 	}
 	return New(path, io.NewSectionReader(file, 0, stat.Size()), closeFile)
 }
 
-// copyInput stores a pipe, which can be read only once.
-func copyInput(name string, pipe io.Reader, screen func(*File) error) (*File, error) {
-	stored := new(spool.File)
-	_, err := io.CopyN(stored, pipe, HeadBytes)
-	if err == nil {
+// storePipe copies a pipe, which can be read only once, to a file.
+func storePipe(name string, pipe io.Reader, screen func(*File) error) (*File, error) {
+	stored, err := spool.Store(io.LimitReader(pipe, HeadBytes))
+	if err == nil && stored.Size() == HeadBytes {
 		// An endless stream of something else must not fill the disk.
 		if start, err := New(name, stored.Section(), func() {}); err == nil && start.Compression == "" {
 			if err := screen(start); err != nil {
@@ -65,15 +63,11 @@ func copyInput(name string, pipe io.Reader, screen func(*File) error) (*File, er
 		}
 		_, err = io.Copy(stored, pipe)
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err != nil {
 		stored.Close()
 		return nil, WithoutPath(err)
 	}
-	in, err := New(name, stored.Section(), stored.Close)
-	if err == nil {
-		in.Piped = true
-	}
-	return in, err
+	return New(name, stored.Section(), stored.Close)
 }
 
 // New makes a file of stored bytes. It calls closeFile when it is closed, or fails.
@@ -87,89 +81,76 @@ func New(name string, stored *io.SectionReader, closeFile func()) (*File, error)
 	case string(magic[:]) == "\x28\xb5\x2f\xfd", string(magic[:]) == "\x50\x2a\x4d\x18":
 		in.Compression = "zstd"
 	}
-	content, err := in.Stream()
-	if err == nil {
-		in.Head, err = io.ReadAll(io.LimitReader(content, HeadBytes))
-	}
+	head, err := io.ReadAll(io.LimitReader(in.Stream(), HeadBytes))
 	if err != nil {
 		closeFile()
 		return nil, WithoutPath(err)
 	}
-	in.TextHead = textfile.Decode(in.Head)
+	in.Head, in.TextHead = head, textfile.Decode(head)
 	return in, nil
 }
 
 // Stream returns a new reader of the content.
-func (in *File) Stream() (io.Reader, error) {
-	var content io.Reader = io.NewSectionReader(in.Stored, 0, in.Stored.Size())
-	var err error
+func (in *File) Stream() io.Reader {
+	stored := io.NewSectionReader(in.Stored, 0, in.Stored.Size())
+	content := &unpacker{encoding: in.Compression, left: MostUnpacked(stored.Size())}
 	switch in.Compression {
-	case "":
-		return content, nil
 	case "gzip":
-		content, err = gzip.NewReader(content)
+		content.decoder, content.err = gzip.NewReader(stored)
 	case "zstd":
 		// With a concurrency of 1 the decoder starts no goroutine, and so needs no closing.
-		content, err = zstd.NewReader(content, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+		content.decoder, content.err = zstd.NewReader(stored, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+	default:
+		return stored
 	}
-	if err != nil {
-		return nil, Damaged(in.Compression, err)
+	if content.err != nil {
+		content.err = Damaged(in.Compression, content.err)
 	}
-	return Decoded{content, in.Compression}, nil
+	return content
 }
 
-// Text returns a new reader of the content as UTF-8 with plain line ends.
-func (in *File) Text() (io.Reader, error) {
-	content, err := textfile.NewReader(in.Stream)
-	return &boundedReader{content, MostUnpacked(in.Stored.Size())}, err
-}
-
-// A boundedReader refuses content that swells without end.
-type boundedReader struct {
-	content io.Reader
-	left    int64
-}
-
-func (b *boundedReader) Read(data []byte) (int, error) {
-	n, err := b.content.Read(data)
-	if b.left -= int64(n); b.left < 0 {
-		return 0, errors.New("it unpacks to over 200 times its size: if it is a real trace, unpack it first")
-	}
-	return n, err
-}
+// Text returns a new reader of the content as text.
+func (in *File) Text() io.Reader { return textfile.NewReader(in.Stream) }
 
 // Whole returns the content for reading in any order.
 func (in *File) Whole() (*io.SectionReader, error) {
-	if in.Compression == "" {
-		return in.Stored, nil
+	if in.Compression != "" {
+		unpacked, err := spool.Store(in.Stream())
+		if err != nil {
+			return nil, err
+		}
+		in.Close()
+		in.Stored, in.Compression, in.Close = unpacked.Section(), "", unpacked.Close
 	}
-	content, err := in.Stream()
-	if err != nil {
-		return nil, err
-	}
-	unpacked := new(spool.File)
-	if _, err := io.Copy(unpacked, &boundedReader{content, MostUnpacked(in.Stored.Size())}); err != nil {
-		unpacked.Close()
-		return nil, err
-	}
-	in.Close()
-	in.Stored, in.Compression, in.Close = unpacked.Section(), "", unpacked.Close
 	return in.Stored, nil
 }
 
 // MostUnpacked bounds what a file may unpack to. Real routing is too varied to shrink 200-fold.
 func MostUnpacked(packed int64) int64 { return 64<<20 + 200*packed }
 
-// An Decoded words the errors of a decompressor.
-type Decoded struct {
-	io.Reader
-	Encoding string
+// Unpack reads from a decoder of so many packed bytes. It explains the decoder's errors, and refuses more than MostUnpacked.
+func Unpack(decoder io.Reader, encoding string, packed int64) io.Reader {
+	return &unpacker{decoder: decoder, encoding: encoding, left: MostUnpacked(packed)}
 }
 
-func (u Decoded) Read(data []byte) (int, error) {
-	n, err := u.Reader.Read(data)
+type unpacker struct {
+	decoder  io.Reader
+	encoding string
+	left     int64
+	// err is set if the decoder could not be made.
+	err error
+}
+
+func (u *unpacker) Read(data []byte) (int, error) {
+	if u.err != nil {
+		return 0, u.err
+	}
+	n, err := u.decoder.Read(data)
+	if u.left -= int64(n); u.left < 0 {
+		return 0, errors.New("it unpacks to over 200 times its size: if it is a real trace, unpack it first")
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = Damaged(u.Encoding, err)
+		err = Damaged(u.encoding, err)
 	}
 	return n, err
 }

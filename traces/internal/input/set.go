@@ -10,31 +10,38 @@ import (
 	"strings"
 )
 
-// A Set is the files that one path stands for.
+// A Set is the files that one path stands for. Its fields are unexported because traces.RequestFiles shares them.
 type Set struct {
-	// Name stands for the set in messages.
-	Name  string
-	Paths []string
-	// Single is the open file of a path that names just one. It is nil for a folder or a glob.
-	Single *File
+	name   string
+	paths  []string
+	single *File
 	screen func(*File) error
 }
 
 // Find returns the files of a file's name, "-", a folder or a glob. screen sees the start of a pipe, and may refuse it.
 func Find(path string, screen func(*File) error) (_ *Set, err error) {
-	s := &Set{Name: path, screen: screen}
+	s := &Set{name: path, screen: screen}
 	if path == "-" {
-		s.Name = "standard input"
+		s.name = "standard input"
 	}
-	if s.Paths, err = expand(path); err == nil && len(s.Paths) == 1 && s.Paths[0] == path {
-		s.Single, err = open(path, screen)
+	if s.paths, err = expand(path); err == nil && len(s.paths) == 1 && s.paths[0] == path {
+		s.single, err = open(path, screen)
 	}
-	return s, Named(s.Name, err)
+	return s, Named(s.name, err)
 }
+
+// Name stands for the set in messages.
+func (s *Set) Name() string { return s.name }
+
+// Paths lists the files in the order that they are read.
+func (s *Set) Paths() []string { return s.paths }
+
+// Single returns the open file of a path that names just one, or nil for a folder or a glob.
+func (s *Set) Single() *File { return s.single }
 
 // With opens one of the set's paths for read, closes it, and names it in any error.
 func (s *Set) With(path string, read func(*File) error) (err error) {
-	in := s.Single
+	in := s.single
 	if in == nil {
 		if in, err = open(path, s.screen); err != nil {
 			return Named(path, err)

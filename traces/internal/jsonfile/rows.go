@@ -32,10 +32,10 @@ type rowReader struct {
 	// tokens counts the objects that held a whole token.
 	tokens int
 	items  [table.FieldCount][][]byte
-	// objects counts those read. If the first is no row, untyped holds it until a row shows it to be a header.
+	// objects counts the objects read. If the first is no row and has no "type", untyped holds it. It is a header if a row follows.
 	objects int
 	untyped *untypedHeader
-	// inner reads the objects within a token's. It is nil until needed, and isInner marks it.
+	// inner reads the layers within the object of a token. It is nil until needed, and has isInner set.
 	inner   *rowReader
 	isInner bool
 	nested  bytes.Reader
@@ -61,12 +61,8 @@ type layout struct {
 }
 
 // ReadRows adds the rows of JSON Lines, or of an array of objects.
-func ReadRows(in *input.File, t *table.Table) error {
-	content, err := in.Text()
-	if err != nil {
-		return err
-	}
-	r := &rowReader{table: t, json: tabular.NewJSON(content), layouts: map[string]*layout{}}
+func ReadRows(in *input.File, t *table.Table) (err error) {
+	r := &rowReader{table: t, json: tabular.NewJSON(in.Text()), layouts: map[string]*layout{}}
 	for range r.json.Records() {
 		if err = r.readObject(); err != nil {
 			break

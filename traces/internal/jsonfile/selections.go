@@ -12,16 +12,12 @@ import (
 )
 
 // ReadSelections adds the rows of a document with selections[token][layer][k], or of that array alone.
-func ReadSelections(in *input.File, t *table.Table) error {
-	content, err := in.Text()
-	if err != nil {
-		return err
-	}
+func ReadSelections(in *input.File, t *table.Table) (err error) {
 	order, _ := trace.ParseAxes(t.Out.Options.Axes) // The options were checked.
 	if order != trace.TokenMajor && order != trace.LayerMajor {
 		return fmt.Errorf("axes %v: JSON is read as %v or %v", order, trace.TokenMajor, trace.LayerMajor)
 	}
-	s := &selections{table: t, json: tabular.NewJSON(content), byLayer: order == trace.LayerMajor}
+	s := &selections{table: t, json: tabular.NewJSON(in.Text()), byLayer: order == trace.LayerMajor}
 	t.WholeRows = true
 	t.Out.Note("JSON document with selections")
 	read := s.readDocument

@@ -16,16 +16,13 @@ func Sniff(in *input.File) string {
 	if !startsAsJSON(in.TextHead) {
 		return ""
 	}
-	s := sniffer{format: "jsonl"}
-	if content, err := in.Text(); err == nil {
-		s.json = tabular.NewJSON(content)
-		for first := range s.json.Records() {
-			if first == '[' {
-				return "json"
-			}
-			s.search(false)
-			break
+	s := sniffer{json: tabular.NewJSON(in.Text()), format: "jsonl"}
+	for first := range s.json.Records() {
+		if first == '[' {
+			return "json"
 		}
+		s.search(false)
+		break
 	}
 	return s.format
 }
@@ -50,21 +47,10 @@ type sniffer struct {
 
 // search reads a value until the format is certain, and reports whether it is.
 func (s *sniffer) search(inEnvelope bool) bool {
-	switch s.json.Peek() {
-	case '[':
-		for range s.json.Array() {
-			if s.search(inEnvelope) {
-				return true
-			}
+	for key := range s.json.Members() {
+		if s.searchMember(string(key), inEnvelope) {
+			return true
 		}
-	case '{':
-		for key := range s.json.Object() {
-			if s.searchMember(string(key), inEnvelope) {
-				return true
-			}
-		}
-	default:
-		s.json.Skip()
 	}
 	return false
 }

@@ -25,7 +25,7 @@ func parseRecord(raw []byte) (r record, ok bool) {
 	return r, r.layer >= 0 && r.layer < trace.MaxLayers && r.tokens >= 0 && r.tokens <= trace.MaxPosition && r.k > 0 && r.k <= 1<<10
 }
 
-// Match has no magic number to go by, but few other files start with three such numbers.
+// Match reports whether a file starts with a record. There is no magic number, but few other files start with three such numbers.
 func Match(in *input.File) bool {
 	if len(in.Head) < recordBytes {
 		return false
@@ -36,11 +36,7 @@ func Match(in *input.File) bool {
 
 // eachRecord calls visit with each record, counted from 1. visit must read its ids.
 func eachRecord(in *input.File, t *table.Table, visit func(number int, r record, ids *bufio.Reader) error) error {
-	stream, err := in.Stream()
-	if err != nil {
-		return err
-	}
-	content := bufio.NewReaderSize(stream, 64<<10)
+	content := bufio.NewReaderSize(in.Stream(), 64<<10)
 	var raw [recordBytes]byte
 	for number := 1; ; number++ {
 		_, err := io.ReadFull(content, raw[:])
@@ -66,14 +62,13 @@ type batchPlan struct {
 	lastLayer int
 	// layerMajor is set if one layer has records in a row, so that they do not come batch by batch.
 	layerMajor bool
-	// prompts holds the first record of each batch whose last layer is short, which only a prompt's is.
+	// prompts holds the first record of each batch whose last layer has fewer tokens, as only a prompt's does.
 	prompts map[int]bool
 }
 
 func planBatches(in *input.File, t *table.Table) (*batchPlan, error) {
 	plan := &batchPlan{prompts: map[int]bool{}}
 	var first, previous record
-	var unpacked int64
 	start, batches := 0, 0
 	err := eachRecord(in, t, func(number int, r record, ids *bufio.Reader) error {
 		if number == 1 || r.layer <= previous.layer {
@@ -84,20 +79,17 @@ func planBatches(in *input.File, t *table.Table) (*batchPlan, error) {
 			plan.prompts[start] = true
 		}
 		plan.lastLayer, previous = max(plan.lastLayer, r.layer), r
-		size := 4 * r.tokens * r.k
-		if unpacked += int64(size) + recordBytes; unpacked > input.MostUnpacked(in.Stored.Size()) {
-			return io.ErrUnexpectedEOF
-		}
-		_, err := ids.Discard(size)
+		_, err := ids.Discard(4 * r.tokens * r.k)
 		return err
 	})
-	// A corpus that was only evaluated stands in for decoding.
+	// If every batch is a prompt, the text was evaluated in place of being generated, and is read as decode.
 	if plan.layerMajor || len(plan.prompts) == batches {
 		clear(plan.prompts)
 	}
 	return plan, err
 }
 
+// Read adds the rows of a file. The records have no positions, so each layer counts its own tokens.
 func Read(in *input.File, t *table.Table) error {
 	t.SetUnit("record")
 	t.WholeRows = true

@@ -15,13 +15,13 @@ import (
 // An Array is a block of ids with three dimensions, as NumPy stores one.
 type Array struct {
 	Data io.ReaderAt
-	// Width is the bytes of an id.
+	// Width is the number of bytes in an id.
 	Width             int
 	Signed, bigEndian bool
 	fortran           bool
 	Model             [3]int64
 
-	// Size and stride are by axis, once arrange has said which is which. Strides count ids.
+	// Size and stride are by axis, once Arrange has said which is which. Strides count ids.
 	Size, stride [3]int64
 	// layers lists the layers that are read.
 	layers []int
@@ -72,7 +72,7 @@ func (a *Array) settleAxes(usual trace.AxisOrder, out *trace.Builder) (trace.Axi
 			}
 		}
 	}
-	// No model is this deep, so it would be a wrong number that looks right.
+	// No model is this deep, so the axes are probably swapped, which would give a wrong result with no error.
 	const implausible = 256
 	if layers(usual) > implausible && layers(other) < layers(usual) {
 		return usual, fmt.Errorf("the shape %v is ambiguous: as %v it has %d layers; add --axes %v or --axes %v, or give --model",

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"codeberg.org/sbinet/npyio/npy"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"tiersim/internal/tabular"
 	"tiersim/traces/internal/input"
@@ -24,13 +25,12 @@ import (
 func MatchNPY(in *input.File) bool { return bytes.HasPrefix(in.Head, npy.Magic[:]) }
 
 // ReadNPY adds the tokens of a NumPy array.
-func ReadNPY(in *input.File, out *trace.Builder) error {
+func ReadNPY(in *input.File, out *trace.Builder) (err error) {
 	var ids *Array
-	content, err := in.Stream()
-	if err == nil && in.Compression == "" {
+	if in.Compression == "" {
 		ids, err = ArrayIn(in.Stored)
-	} else if err == nil {
-		ids, err = unpackArray(content, in.Stored.Size())
+	} else {
+		ids, err = unpackArray(in.Stream(), in.Stored.Size())
 	}
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func describeArray(content io.Reader) (ids *Array, start, size int64, err error)
 		return nil, 0, 0, fmt.Errorf("the array's type is %q, but ids are integers: save the chosen experts, with astype(\"int16\")", tabular.Clip(header.Descr.Type))
 	}
 	shape := slices.Clone(header.Descr.Shape)
-	// A batch of one is no axis.
+	// An extra axis of length 1 is a batch of one, and is dropped.
 	for len(shape) > 3 && slices.Contains(shape, 1) {
 		one := slices.Index(shape, 1)
 		shape = slices.Delete(shape, one, one+1)
@@ -160,17 +160,13 @@ func unpackArray(content io.Reader, packed int64) (*Array, error) {
 		return nil, fmt.Errorf("the header promises %d bytes for the shape %v, from only %d compressed ones: if it is a real trace, unpack it first",
 			size, ids.Model, packed)
 	}
-	data := new(spool.File)
-	found, err := io.Copy(data, io.LimitReader(content, size+1))
-	if err == nil && found != size {
-		err = ids.wrongSize(size, found)
-	}
-	if err != nil {
+	data, err := spool.Store(io.LimitReader(content, size+1))
+	if err == nil && data.Size() != size {
+		err = ids.wrongSize(size, data.Size())
 		data.Close()
-		return nil, err
 	}
 	ids.Data = data
-	return ids, nil
+	return ids, err
 }
 
 // readNPYString reads an array that is one string, as numpy.array(json.dumps(...)) makes. It returns "" for any other.
@@ -183,17 +179,13 @@ func readNPYString(content io.Reader) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var decoded strings.Builder
 	switch kind := header.Descr.Type; {
-	case strings.HasPrefix(kind, "|S"):
-		decoded.Write(data)
-	case strings.HasPrefix(kind, "<U"), strings.HasPrefix(kind, ">U"):
-		for ; len(data) >= 4; data = data[4:] {
-			if kind[0] == '>' {
-				slices.Reverse(data[:4])
-			}
-			decoded.WriteRune(rune(binary.LittleEndian.Uint32(data)))
-		}
+	case strings.HasPrefix(kind, "<U"):
+		data, err = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM).NewDecoder().Bytes(data)
+	case strings.HasPrefix(kind, ">U"):
+		data, err = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM).NewDecoder().Bytes(data)
+	case !strings.HasPrefix(kind, "|S"):
+		return "", nil
 	}
-	return strings.TrimRight(decoded.String(), "\x00"), nil
+	return strings.TrimRight(string(data), "\x00"), err
 }

@@ -54,7 +54,8 @@ func ReadNPZ(in *input.File, out *trace.Builder) error {
 		return input.Damaged("zip", err)
 	}
 	defer func() { _ = content.Close() }()
-	ids, err := unpackArray(input.Decoded{Reader: content, Encoding: "zip"}, min(file.Size(), int64(members[name].CompressedSize64)))
+	packed := min(file.Size(), int64(members[name].CompressedSize64))
+	ids, err := unpackArray(input.Unpack(content, "zip", packed), packed)
 	if err != nil {
 		return fmt.Errorf("%s.npy: %w", name, err)
 	}
@@ -71,7 +72,7 @@ func readNPZMeta(member *zip.File, out *trace.Builder) error {
 		return input.Damaged("zip", err)
 	}
 	defer func() { _ = content.Close() }()
-	meta, err := readNPYString(input.Decoded{Reader: content, Encoding: "zip"})
+	meta, err := readNPYString(input.Unpack(content, "zip", 0))
 	if err != nil {
 		return err
 	}

@@ -59,16 +59,16 @@ func trustedSummary(file *columnar.File) *storedSummary {
 	return &s
 }
 
-// An reader replays our own file, and checks as it goes that the rows keep the summary's promises.
+// A reader replays our own file, and checks as it goes that the rows agree with the summary.
 type reader struct {
 	stored *storedSummary
-	// columns is by field. That of a list that no row has is nil, and lists holds the others.
+	// columns holds the column of each field, or nil for a list that no row has. lists names the lists that are read.
 	columns [table.FieldCount]*columnar.Column
 	lists   []table.Field
 	listed  [trace.MaxLayers]bool
 
 	row int64
-	// For each column that is no list, at is the index of that row among the loaded ones.
+	// For each column of single values, at is the index of the current row among the loaded values.
 	at, loaded [table.KindField + 1]int
 	// ahead is the start of the row last read, which begins the next token.
 	ahead   rowStart
@@ -217,7 +217,7 @@ func (r *reader) readStart() error {
 	return nil
 }
 
-// earlyEnd words the error for a column that ends before the others.
+// earlyEnd returns the error for a column that ends before the others.
 func earlyEnd(err error) error {
 	if errors.Is(err, io.EOF) {
 		return errUnlikeSummary

@@ -9,15 +9,15 @@ import (
 	"tiersim/traces/internal/trace"
 )
 
-// uniformRows is the room for a usual token: one with only rows of experts, all alike in the length of each list.
-// Each list of all its rows lies in one slice of joined.
+// uniformRows holds a uniform token: one that has only rows of experts, whose lists have the same length in every row.
+// Each slice of joined holds one list of all the rows, end to end.
 type uniformRows struct {
 	rows   []trace.Row
 	joined trace.Row
 }
 
-// readUniformRows reads the current token a column at a time, if it is a usual one and lies within the loaded pages.
-// At any doubt it takes nothing and returns false, so that readRow finds and words the fault.
+// readUniformRows reads the current token a column at a time, if it is uniform and lies within the loaded pages.
+// At any doubt it takes nothing and returns false, so that readRow finds and reports the fault.
 func (r *reader) readUniformRows() bool {
 	layers := r.uniformLayers()
 	count := len(layers)
@@ -28,7 +28,7 @@ func (r *reader) readUniformRows() bool {
 	joined.Clear()
 	var lengths [table.FieldCount]int
 	for _, f := range r.lists {
-		from, length, ok := r.columns[f].Even(count)
+		from, length, ok := r.columns[f].Uniform(count)
 		if f == table.IDsField {
 			ok = ok && r.readUniformIDs(from, count, length)
 		} else {
@@ -68,7 +68,7 @@ func (r *reader) readUniformRows() bool {
 	return true
 }
 
-// readUniformIDs narrows and checks the ids in one loop, where most of a replay's time goes.
+// readUniformIDs converts the ids to 32 bits and checks them in one loop, which is where most of a replay's time goes.
 func (r *reader) readUniformIDs(from, count, length int) bool {
 	column := r.columns[table.IDsField]
 	if column.Type != columnar.Integer {
@@ -88,7 +88,7 @@ func (r *reader) readUniformIDs(from, count, length int) bool {
 	}
 }
 
-// narrowDistinct fills ids from values up to the first row that surelyDistinct would doubt, and returns where that starts.
+// narrowDistinct fills ids from values up to the first row that may have an id twice or out of range, and returns where that starts.
 func narrowDistinct(ids []int32, values []int64, length int, bound uint64) int {
 	var low, high uint64
 	values, end := values[:len(ids)], length-1
@@ -110,7 +110,7 @@ func narrowDistinct(ids []int32, values []int64, length int, bound uint64) int {
 
 func nth[T any](joined []T, n, length int) []T { return joined[n*length:][:length:length] }
 
-// uniformLayers returns the layers of the current token, or none unless its end is in sight and all its rows are sound ones of experts.
+// uniformLayers returns the layers of the current token, if it ends within the loaded pages and has only valid rows of experts.
 func (r *reader) uniformLayers() []int64 {
 	ahead := int(min(r.stored.Rows-r.row+1, trace.MaxLayers+1))
 	for f, at := range r.at {

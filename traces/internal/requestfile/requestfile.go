@@ -13,11 +13,7 @@ import (
 )
 
 // A Refusal is the error for a trace of requests where one of tokens is needed.
-type Refusal struct {
-	Name string
-	// Piped is set if Name stands for a pipe, which cannot be opened again.
-	Piped bool
-}
+type Refusal struct{ Name string }
 
 func (r *Refusal) Error() string {
 	return r.Name + `: it is a request trace (Mooncake, Bailian, Azure, BurstGPT or the like), ` +

@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"codeberg.org/sbinet/npyio/npy"
@@ -37,12 +36,8 @@ func IsEnvelope(key string) bool {
 }
 
 // Read adds the tokens of responses of vLLM or SGLang: one, a JSON array of them, or one to a line.
-func Read(in *input.File, out *trace.Builder) error {
-	content, err := in.Text()
-	if err != nil {
-		return err
-	}
-	json := tabular.NewJSON(content)
+func Read(in *input.File, out *trace.Builder) (err error) {
+	json := tabular.NewJSON(in.Text())
 	for range json.Records() {
 		r := &response{json: json, prompt: -1, completion: -1}
 		if err = r.walk(); err == nil && json.Err() == nil {
@@ -63,21 +58,10 @@ func Read(in *input.File, out *trace.Builder) error {
 
 // walk reads a value, and takes from it what a response is made of.
 func (r *response) walk() error {
-	switch r.json.Peek() {
-	case '[':
-		for range r.json.Array() {
-			if err := r.walk(); err != nil {
-				return err
-			}
+	for key := range r.json.Members() {
+		if err := r.readMember(string(key)); err != nil {
+			return err
 		}
-	case '{':
-		for key := range r.json.Object() {
-			if err := r.readMember(string(key)); err != nil {
-				return err
-			}
-		}
-	default:
-		r.json.Skip()
 	}
 	return nil
 }
@@ -132,15 +116,14 @@ func (r *response) addTo(out *trace.Builder) error {
 }
 
 func (r *response) addChoice(encoded *spool.File, out *trace.Builder) error {
-	data := new(spool.File)
-	defer data.Close()
-	if _, err := io.Copy(data, input.Decoded{Reader: base64.NewDecoder(base64.StdEncoding, encoded.Section()), Encoding: "base64"}); err != nil {
+	data, err := spool.Store(input.Unpack(base64.NewDecoder(base64.StdEncoding, encoded.Section()), "base64", encoded.Size()))
+	if err != nil {
 		return fmt.Errorf("%s: %w", IDsKey, err)
 	}
+	defer data.Close()
 	magic := make([]byte, len(npy.Magic))
 	_, _ = data.ReadAt(magic, 0) // Data too short for it is no .npy.
 	var ids *numpy.Array
-	var err error
 	engine := "vLLM"
 	if bytes.Equal(magic, npy.Magic[:]) {
 		ids, err = numpy.ArrayIn(data.Section())

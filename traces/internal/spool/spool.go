@@ -22,6 +22,16 @@ type File struct {
 	size   int64
 }
 
+// Store returns a file with all that content yields.
+func Store(content io.Reader) (*File, error) {
+	f := new(File)
+	_, err := io.Copy(f, content)
+	if err != nil {
+		f.Close()
+	}
+	return f, err
+}
+
 // Size returns the number of bytes written.
 func (f *File) Size() int64 { return f.size }
 

@@ -141,7 +141,7 @@ func (a *assembler) join() *trace.Row {
 	if !a.ranked && !slices.ContainsFunc(a.pieces, func(p piece) bool { return len(p.Weights) == 0 }) {
 		slices.SortStableFunc(a.pieces, func(x, y piece) int { return cmp.Compare(y.Weights[0], x.Weights[0]) })
 	} else if !a.ranked && a.pieces[0].Kind == trace.Expert {
-		// A blank line or a comment may lie between them.
+		// Records count as neighbours even with a blank line or a comment between them.
 		span := a.pieces[len(a.pieces)-1].words[atLine] - a.pieces[0].words[atLine]
 		a.scattered = a.scattered || int(span) > 2*len(a.pieces)
 	}
@@ -165,7 +165,7 @@ func (a *assembler) join() *trace.Row {
 	return row
 }
 
-// faultyRecord returns the record that makes a joined row faulty, as far as one does.
+// faultyRecord returns the record that makes a joined row faulty, or the first if no single one does.
 func (a *assembler) faultyRecord(row *trace.Row) []int32 {
 	seen := map[int32]bool{}
 	for i := range a.pieces {

@@ -25,6 +25,7 @@ type CellReader struct {
 	values [][]byte
 }
 
+// NewCellReader returns a reader of the next rows of a table, which have these columns.
 func NewCellReader(t *Table, columns *Columns) *CellReader {
 	t.UseColumns(columns)
 	word := slices.IndexFunc(columns.Simplified, func(name string) bool { return slices.Contains(t.ignored, name) })
@@ -64,6 +65,7 @@ func (c *CellReader) Read(cells [][]byte) error {
 	return nil
 }
 
+// ColumnError names the column of a faulty cell and a cure, unless the error has its own.
 func ColumnError(columns *Columns, f Field, err error) error {
 	cure := "correct or remove the row"
 	if f != IDsField && f != LayerField {
@@ -75,7 +77,7 @@ func ColumnError(columns *Columns, f Field, err error) error {
 	return fmt.Errorf("column %q: %w: %s", tabular.Clip(columns.Names[columns.Indexes[f][0]]), err, cure)
 }
 
-// SetScalar sets a field that is no list from text.
+// SetScalar reads a cell into a field that holds one value.
 func (t *Table) SetScalar(r *Record, f Field, cell []byte) error {
 	switch f {
 	case SeqField:
@@ -95,7 +97,7 @@ func (t *Table) SetScalar(r *Record, f Field, cell []byte) error {
 		return nil
 	}
 	if f == TokenField && t.tokenColumn != "" && t.TextTokens > 0 {
-		// Most of such a column is text, and wording an error for each would be slow.
+		// Most of such a column is text, and making an error for each cell would be slow.
 		if r.position, r.positioned = tabular.Digits(cell); !r.positioned || r.position > trace.MaxPosition {
 			r.position, r.positioned = 0, false
 			t.TextTokens++
@@ -136,7 +138,7 @@ func (r *Record) SetNumber(f Field, value int64) error {
 	case TokenField:
 		r.position, r.positioned = value, true
 	case RankField:
-		r.rank, r.ranked = value, true
+		r.rank = value
 	default:
 		if value < 0 || value >= trace.MaxLayers {
 			return trace.BadLayer(value)
@@ -155,7 +157,7 @@ var phaseWords = [...][]string{
 func (r *Record) setPhase(cell []byte, column string) error {
 	count, isNumber := tabular.Digits(cell)
 	switch {
-	case tabular.Null(cell), column == "stage" && isNumber: // That is a stage of a pipeline.
+	case tabular.Null(cell), column == "stage" && isNumber: // A numbered stage is that of a pipeline, and not a phase.
 		return nil
 	case column == "isprefill" || column == "isprompt" || column == "isdecode":
 		flag, err := count == 1, error(nil)
@@ -196,14 +198,12 @@ func (c *CellReader) readList(f Field, cells [][]byte) (err error) {
 	columns := c.Columns.Indexes[f]
 	c.values = c.values[:0]
 	switch first := cells[columns[0]]; {
-	case f == IDsField && c.IDsRunOn:
+	case len(columns) > 1, f == IDsField && c.IDsRunOn:
 		for _, column := range columns {
 			c.values = append(c.values, cells[column])
 		}
-		c.values = append(c.values, cells[columns[len(columns)-1]+1:]...)
-	case len(columns) > 1:
-		for _, column := range columns {
-			c.values = append(c.values, cells[column])
+		if f == IDsField && c.IDsRunOn {
+			c.values = append(c.values, cells[columns[len(columns)-1]+1:]...)
 		}
 	case tabular.Null(first):
 	default:
@@ -223,9 +223,11 @@ func (c *CellReader) readList(f Field, cells [][]byte) (err error) {
 	return c.Record.SetList(f, c.values)
 }
 
+// ErrNoIDs is the fault of a cell that should hold ids and holds nothing.
 var ErrNoIDs = errors.New("it is empty or null (a row with no ids is written [])")
 
 // SplitList appends the values of a list in one cell. The number of ids tells whether 0,5 is one weight or two.
+// With loneID, a cell such as 8,0 is one id with a decimal comma.
 func SplitList(values [][]byte, r *Record, f Field, cell []byte, loneID bool) ([][]byte, error) {
 	loneID = loneID && f == IDsField && bytes.HasSuffix(cell, []byte(",0")) && bytes.Count(cell, []byte(",")) == 1
 	values, err := tabular.Values(values, cell, loneID)

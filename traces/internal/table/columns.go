@@ -17,6 +17,7 @@ import (
 // A Field is one of our columns.
 type Field int
 
+// The fields. Those from IDsField on are lists.
 const (
 	SeqField Field = iota
 	TokenField
@@ -38,7 +39,9 @@ var fieldNames = [FieldCount]string{
 }
 
 func (f Field) String() string { return fieldNames[f] }
-func (f Field) IsList() bool   { return f >= IDsField }
+
+// IsList reports whether a field holds a list of values.
+func (f Field) IsList() bool { return f >= IDsField }
 
 // synonyms lists, simplified, what tools call each field. Where a file has several, the first wins.
 var synonyms = [FieldCount][]string{
@@ -71,7 +74,7 @@ var numbered = regexp.MustCompile(`^(?:top(\d{1,7})(\D+)|(\D+)(\d{1,7})(?:id|(we
 // none, in place of a column's name, says not to read a field.
 const none = "none"
 
-// ParseColumns checks a mapping that the user made by hand.
+// ParseColumns checks the user's mapping of our names to a file's.
 func ParseColumns(byHand map[string]string) (map[Field]string, error) {
 	chosen := map[Field]string{}
 	for _, ours := range slices.Sorted(maps.Keys(byHand)) {
@@ -87,12 +90,14 @@ func ParseColumns(byHand map[string]string) (map[Field]string, error) {
 	return chosen, nil
 }
 
-// A Columns says which of a file's columns hold each field.
+// Columns says which of a file's columns hold each field.
 type Columns struct {
+	// Names are the file's, and Simplified holds the same as tabular.Simplify spells them.
 	Names, Simplified []string
 	// Indexes lists the columns of each field: one, or one for each rank, or none.
 	Indexes [FieldCount][]int
-	Chosen  [FieldCount]bool
+	// Chosen is set for the fields that the user mapped.
+	Chosen [FieldCount]bool
 }
 
 // MapColumns finds our fields among a file's columns. It passes over the columns in ignored, which are simplified.
@@ -140,7 +145,7 @@ func MapColumns(names []string, byHand map[string]string, ignored ...string) (*C
 	if !m.Has(IDsField) && !m.Chosen[IDsField] && m.Has(KindField) {
 		take(IDsField, findColumns(free, []string{"id"}, nil, false))
 	}
-	// Neither means anything without the other.
+	// Candidates mean nothing without their scores, nor scores without candidates.
 	if m.Indexes[CandidatesField] == nil || m.Indexes[ScoresField] == nil {
 		m.Indexes[CandidatesField], m.Indexes[ScoresField] = nil, nil
 	}
@@ -180,6 +185,7 @@ func findColumns(names, wanted, prefixes []string, list bool) []int {
 	return found
 }
 
+// Has reports whether any column holds a field.
 func (m *Columns) Has(f Field) bool { return len(m.Indexes[f]) > 0 }
 
 // Name returns the simplified name of a field's first column, or "".

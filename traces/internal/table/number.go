@@ -31,7 +31,8 @@ func (o *ordering) number() error {
 	return err
 }
 
-// piecesPerRow returns how many records make a row in a table with no positions: the most that all stretches of one layer and token divide into.
+// piecesPerRow returns how many records make a row in a table with no positions. That is the
+// greatest common divisor of the lengths of the stretches of records that share a layer and a token.
 func (o *ordering) piecesPerRow() (int, error) {
 	if o.WholeRows || o.ranked {
 		return 1, nil

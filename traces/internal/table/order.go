@@ -8,7 +8,7 @@ import (
 	"tiersim/traces/internal/trace"
 )
 
-// smallestVocabulary is about the number of characters in plain text.
+// smallestVocabulary is the least range that vocabulary ids span: about the number of characters in plain text.
 const smallestVocabulary = 90
 
 // An ordering decides which token each row of a table belongs to. docs/formats.md gives its rules.
@@ -25,7 +25,7 @@ type ordering struct {
 // joinsRecords reports whether several records may make one row.
 func (o *ordering) joinsRecords() bool { return !o.WholeRows || o.ranked }
 
-// sortPosition orders the tokens of a sequence.
+// sortPosition returns a number that orders the tokens of a sequence, also where decode counts anew.
 func (o *ordering) sortPosition(words []int32) uint64 {
 	at := uint64(int64(words[atPosition]) + trace.MaxPosition + 1)
 	if o.phaseFirst && trace.Phase(words[atPhase]) == trace.Decode {
@@ -157,12 +157,12 @@ func (o *ordering) runsOrRanks(inRuns bool, moves *survey, again *repeats) (bool
 	case !inRuns:
 		return false, nil
 	case again.pairs >= 10*int64(again.largest+1):
-		// In different sequences, ten or more of so many pairs would be the same expert by chance.
+		// No pair is the same expert twice. If the ids were of different sequences, ten or more pairs would be, by chance.
 		return false, nil
 	case topK > 0:
 		return again.longest != topK, nil
 	case again.shortest != again.longest || moves.grouped || o.pluralName:
-		// A row that strayed from its group leaves the streams uneven.
+		// New sequences give every stream the same number of runs. A row that strayed from its group does not.
 		return moves.runsAreEqual(), nil
 	}
 	return false, o.errorFor(again.first[1], fmt.Errorf("%s has this position and layer too, which is ambiguous: another rank of the same token, "+
@@ -177,7 +177,8 @@ func (o *ordering) placeOf(words []int32) string {
 	return fmt.Sprintf("%s %d", file.unit, words[atLine])
 }
 
-// splitRuns makes a sequence of each run of rising positions: by each stream's own count if even, or else by their shared one.
+// splitRuns makes a sequence of each run of rising positions. If all streams have the same
+// number of runs, each counts its own. Otherwise they go by the count that they share.
 func (o *ordering) splitRuns(even bool) error {
 	type run struct{ label, number int32 }
 	numbers, runs := map[run]int32{}, []run(nil)

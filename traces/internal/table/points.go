@@ -7,15 +7,15 @@ import (
 
 var pointed = regexp.MustCompile(`^-?[1-9]\d{0,2}(\.\d{3})+$`)
 
-// points tells what 1.000 means among a table's positions: one, or a thousand as much of Europe writes it.
+// points works out whether 1.000 among a table's positions is one, or a thousand as much of Europe writes it.
 type points struct {
-	// thousands is set once that is known. guessed is set if such a cell was read as one before.
+	// thousands is set once points are known to separate thousands. guessed is set if 1.000 was read as one before that.
 	thousands, guessed bool
 	// plain is set if some position had no point, which a writer of three decimals would have given it.
 	plain bool
 }
 
-// read returns a position without the points that part its thousands.
+// read returns a position without the points that separate its thousands.
 func (p *points) read(cell []byte) []byte {
 	if bytes.IndexByte(cell, '.') < 0 {
 		p.plain = true
@@ -32,4 +32,5 @@ func (p *points) read(cell []byte) []byte {
 	return bytes.ReplaceAll(cell, []byte("."), nil)
 }
 
+// misread reports whether a guess turned out wrong, so that the table must be read again.
 func (p *points) misread() bool { return p.guessed && (p.thousands || p.plain) }

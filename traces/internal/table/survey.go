@@ -19,7 +19,7 @@ type stream struct {
 	last, least, most int64
 	// steps counts the positions, and length those of the current run.
 	steps, length int
-	// run counts this stream's falls. shared is its label's run at its last row.
+	// run counts the times that this stream's position fell. shared is the label's shared run as of this stream's last row.
 	run, shared int32
 	// content is a hash of the last row.
 	content uint64
@@ -27,17 +27,19 @@ type stream struct {
 	opening [6]int32
 }
 
-// A survey tells how the positions of a table move.
+// A survey counts how the positions of a table rise and fall in the file's order, which tells
+// new sequences from shuffled rows and from vocabulary ids.
 type survey struct {
 	*ordering
 	streams map[streamKey]*stream
-	// shared holds the current run of each label: one more begins when a stream falls that was in the last.
+	// shared numbers the current run of each label. The next begins when a stream in the current one falls.
 	shared []int32
 	// previous is the stream of the last record.
 	previous *stream
 
+	// Of all steps, falls counts those to a position that is no higher, and copies the falls that repeat the last row.
 	steps, falls, copies int
-	// unitRises counts rises by one, jumps those by more, and stumbles the falls that follow a fall.
+	// unitRises counts rises by one, jumps those by more, and doubleFalls the falls that follow a fall.
 	unitRises, jumps, doubleFalls int
 	// grouped is set if neighbouring records made one row.
 	grouped bool
@@ -132,7 +134,7 @@ func (s *survey) shuffled() bool {
 	return s.falls > 0 && (uneven || s.doubleFalls*16 > s.steps)
 }
 
-// runsAreEqual reports whether all streams of a label have as many runs.
+// runsAreEqual reports whether all streams of a label have the same number of runs.
 func (s *survey) runsAreEqual() bool {
 	runs := make([]int32, len(s.shared))
 	for key, current := range s.streams {

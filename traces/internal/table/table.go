@@ -25,13 +25,12 @@ type Record struct {
 	trace.Row
 	line int
 	// label numbers the file's name for the sequence; it is 0 if there is none.
-	label int32
-	// position means something only if positioned, and rank only if ranked.
-	position, rank     int64
-	positioned, ranked bool
-	Phase              trace.Phase
-	phased             bool
-	// word tells apart the texts of tokens, where a file has those in place of positions.
+	label          int32
+	position, rank int64
+	Phase          trace.Phase
+	// positioned and phased are set if the file gave a position and a phase.
+	positioned, phased bool
+	// word is a hash of the token's text, in a file that has the text in place of a position.
 	word int32
 }
 
@@ -61,14 +60,15 @@ type Table struct {
 	files []tableFile
 	Rows  int
 
-	findings
-	points points
+	// ignored lists the simplified names of the columns that an earlier reading found to hold no positions.
+	ignored []string
+	points  points
 	// tokenColumn names the column of positions, if it might hold the tokens themselves.
 	tokenColumn string
 	// phaseColumn is the simplified name of the column of phases, which says what its flags mean.
 	phaseColumn string
-	// WholeRows is set if the ids are known to be whole rows, even where each has only one. plural is
-	// set if their column's name suggests so, though a list that was exploded keeps its name.
+	// WholeRows is set if the ids are known to be whole rows, even where each has only one. pluralName is
+	// set if their column's name suggests so, which is no proof: pandas keeps the name of a list that it explodes.
 	WholeRows, pluralName bool
 
 	labels     map[string]int32
@@ -81,9 +81,9 @@ type Table struct {
 	firstText  error
 
 	extent Extent
-	// samePlace counts the records in a row that had the last one's position and layer.
+	// samePlace counts the consecutive records that had the same position and layer.
 	samePlace int
-	// longestList is that of the experts.
+	// longestList counts the ids of the longest record of experts, and LongestOfAnyKind those of any record.
 	longestList, LongestOfAnyKind int
 	ranksVary                     bool
 	// rankColumns counts the columns of ids.
@@ -100,9 +100,10 @@ type RowReader func(*input.File, *Table) error
 // Read adds the tokens of the rows that fill gives, and returns what those cover.
 // It calls fill again if the rows show that a column was misunderstood.
 func Read(out *trace.Builder, fill func(*Table) error) (*Extent, error) {
-	var known findings
+	last := new(Table)
 	for notes := len(out.Notes); ; out.Notes = out.Notes[:notes] {
-		t := &Table{Out: out, log: new(spool.Log), findings: known, points: points{thousands: known.thousands}, labels: map[string]int32{}, labelNames: []string{""}}
+		t := &Table{Out: out, log: new(spool.Log), labels: map[string]int32{}, labelNames: []string{""}}
+		t.ignored, t.points.thousands = last.ignored, last.points.thousands
 		again, err := false, fill(t)
 		if err == nil {
 			again, err = t.finish()
@@ -110,16 +111,8 @@ func Read(out *trace.Builder, fill func(*Table) error) (*Extent, error) {
 		if t.log.Close(); !again {
 			return new(t.extent), err
 		}
-		known = t.findings
+		last = t
 	}
-}
-
-// findings are what one reading of a table passes on to the next.
-type findings struct {
-	// ignored lists the simplified names of the columns that turned out to hold no positions.
-	ignored []string
-	// thousands is set if the points in positions turned out to separate thousands.
-	thousands bool
 }
 
 // ReadFile adds the rows of one file.
@@ -255,7 +248,7 @@ func (t *Table) finish() (again bool, err error) {
 		return t.ignoreTokenColumn()
 	}
 	if t.points.misread() {
-		t.thousands = true
+		t.points.thousands = true
 		return true, nil
 	}
 	if t.rankColumns > t.LongestOfAnyKind && t.longestList > 0 {

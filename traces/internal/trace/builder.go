@@ -9,9 +9,10 @@ import (
 	"tiersim/traces/internal/spool"
 )
 
+// ErrEmpty is the error for a trace with no tokens.
 var ErrEmpty = errors.New("the trace is empty: it has no rows")
 
-// A Builder gathers what the formats read from one or more files, and makes a Source of it.
+// A Builder gathers what the formats read from one or more files, and makes a Recording of it.
 type Builder struct {
 	Options    Options
 	Header     Header
@@ -21,12 +22,13 @@ type Builder struct {
 	// firstSeq is the number that the current file's sequence 0 gets.
 	firstSeq int
 
-	// The tokens are kept in log, unless the format can replay its only file by itself.
+	// The tokens are kept in Log. If the trace is one file Alone, its format may instead set Direct, to replay it in place.
 	Log    spool.Log
 	Alone  bool
 	Direct func() (Reader, error)
 }
 
+// NewBuilder returns a builder with no tokens.
 func NewBuilder(options Options) *Builder {
 	b := &Builder{Options: options, Summarizer: NewSummarizer()}
 	b.Check.SetLimit(options.Model.Experts, "the model")
@@ -42,6 +44,7 @@ func (b *Builder) Note(format string, args ...any) {
 	}
 }
 
+// NoteCut tells the user that ids with no positions were cut into sequences.
 func (b *Builder) NoteCut() {
 	b.Note("it has no positions, so it is cut into sequences of %d tokens (sequence_tokens)", b.Options.SequenceLength())
 }

@@ -13,10 +13,10 @@ const MaxPosition = 1<<30 - 1
 
 // A Checker holds rows to the rules that every format shares.
 type Checker struct {
-	// Limit, if not 0, bounds the ids of experts, and authority says who gave it.
+	// Limit, if not 0, bounds the ids of experts, and limitSource says who gave it.
 	Limit       int
 	limitSource string
-	// seen holds, for each id, the last list that had it.
+	// seen holds, for each id, the number of the last list that had it, so that it need not be cleared for each list.
 	seen []uint32
 	list uint32
 	// last is the place of the last token, once started is set.
@@ -76,10 +76,12 @@ func CheckPlaces(token *Token) error {
 // A LimitError is about a number out of range, and names its cure.
 type LimitError struct{ error }
 
+// BadLayer returns the error for a layer out of range.
 func BadLayer(layer int64) error {
 	return LimitError{fmt.Errorf("layer %d is not between 0 and %d: is this the right column?", layer, MaxLayers-1)}
 }
 
+// BadID returns the error for an id out of range.
 func BadID(id int64) error {
 	if id < 0 {
 		return LimitError{fmt.Errorf("id %d is negative: remove padding, and rows that were not recorded", id)}
@@ -121,6 +123,7 @@ func checkFinite(name string, values []float32) error {
 	return nil
 }
 
+// IDs checks that a list of ids is within range and has none twice.
 func (c *Checker) IDs(ids []int32, kind Kind) error {
 	bound := uint32(MaxExperts)
 	if kind == Expert && c.Limit > 0 {
@@ -150,7 +153,7 @@ func (c *Checker) IDs(ids []int32, kind Kind) error {
 	return nil
 }
 
-// LowBits holds each number below 128 as a set of one.
+// LowBits holds each number below 128 as a bit set with that one member.
 var LowBits = func() (sets [128][2]uint64) {
 	for id := range sets {
 		sets[id][id/64] = 1 << (id % 64)

@@ -24,7 +24,7 @@ const (
 	Synthetic = "synthetic"
 )
 
-// A Header is what a file says of itself, in a meta line, comments or metadata. Zero means not said.
+// A Header is what a file says of itself, in a meta line, comments or metadata. A zero field was not given.
 type Header struct {
 	Version     int                 `json:"version"`
 	Origin      string              `json:"origin"`
@@ -60,13 +60,14 @@ func (h *Header) set(key, value string) error {
 		return count(&h.TopK, MaxExperts)
 	case "layers", "numlayers", "nlayer", "nlayers", "nmoelayers":
 		if _, err := number.Int(value); err != nil {
-			return nil // It may say which were logged: "0-7", "all".
+			return nil // The key may say which layers were logged: "0-7", "all".
 		}
 		return count(&h.Layers, MaxLayers)
 	}
 	return nil
 }
 
+// CheckVersion refuses a later version of our format.
 func (h *Header) CheckVersion() error {
 	if h.Version > FormatVersion {
 		return fmt.Errorf("it has version %d of tiersim's trace format, and this tiersim reads up to %d: update tiersim", h.Version, FormatVersion)

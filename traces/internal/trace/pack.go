@@ -22,7 +22,7 @@ func (r *Row) plain() bool {
 	return len(r.Weights)|len(r.Candidates)|len(r.Scores)|len(r.Predicted)|len(r.Hit) == 0
 }
 
-// Clear empties the row's lists, and keeps their room.
+// Clear empties the row's lists, and keeps their memory.
 func (r *Row) Clear() {
 	r.IDs, r.Weights, r.Candidates, r.Scores, r.Predicted, r.Hit = r.IDs[:0], r.Weights[:0], r.Candidates[:0], r.Scores[:0], r.Predicted[:0], r.Hit[:0]
 }
@@ -30,6 +30,7 @@ func (r *Row) Clear() {
 // SortKey places the row among the others of its token.
 func (r *Row) SortKey() int { return r.Layer<<2 | int(r.Kind) }
 
+// PackRow appends a row to words.
 func PackRow(words []int32, row *Row) []int32 {
 	head := int32(row.Layer) | int32(row.Kind)<<KindShift
 	if row.plain() && len(row.IDs) <= math.MaxInt32>>countShift {
@@ -83,6 +84,7 @@ func UnpackRow(words []int32, row *Row) []int32 {
 // tokenWords is the size of what comes before a packed token's rows.
 const tokenWords = 4
 
+// PackToken appends a token and its rows to words.
 func PackToken(words []int32, token *Token) []int32 {
 	words = append(words, int32(token.Seq), int32(token.Position), int32(token.Phase), int32(len(token.Rows)))
 	for i := range token.Rows {
@@ -100,6 +102,7 @@ type packedReader struct {
 	full bool
 }
 
+// OpenPacked returns a function that starts a replay of a log of packed tokens.
 func OpenPacked(log *spool.Log) func() (Reader, error) {
 	return func() (Reader, error) { return &packedReader{cursor: log.Cursor()}, nil }
 }

@@ -53,6 +53,7 @@ func (p *presence) add(length int, needed bool) {
 	p.Lacking = p.Lacking || needed && length == 0
 }
 
+// Everywhere reports whether every decode row of experts has the list.
 func (p *presence) Everywhere() bool { return p.Any && !p.Lacking }
 
 // A Place names a token in a warning.
@@ -103,79 +104,81 @@ type widthGroup struct {
 	layers        []int
 }
 
+// NewSummarizer returns one that has seen no token.
 func NewSummarizer() *Summarizer {
 	return &Summarizer{Summary: Summary{LargestExpert: -1}, digest: sha256.New()}
 }
 
-func (t *Summarizer) Add(token *Token) {
-	t.words = PackToken(t.words[:0], token)
-	t.digest.Write(spool.Bytes(t.words))
-	t.Sequences = token.Seq + 1
-	t.LongestContext = max(t.LongestContext, token.Position+1)
+// Add counts the next token.
+func (s *Summarizer) Add(token *Token) {
+	s.words = PackToken(s.words[:0], token)
+	s.digest.Write(spool.Bytes(s.words))
+	s.Sequences = token.Seq + 1
+	s.LongestContext = max(s.LongestContext, token.Position+1)
 	at := Place{token.Seq, token.Position}
 	expertRows, repeats := 0, 0
 	for i := range token.Rows {
 		row := &token.Rows[i]
-		t.Kinds[row.Kind] = true
+		s.Kinds[row.Kind] = true
 		needed := row.Kind == Expert && token.Phase == Decode
 		if row.plain() {
-			t.Weights.add(0, needed)
-			t.Scores.add(0, needed)
+			s.Weights.add(0, needed)
+			s.Scores.add(0, needed)
 		} else {
-			t.Weights.add(len(row.Weights), needed)
-			t.Scores.add(len(row.Scores), needed)
-			t.Predicted.add(len(row.Predicted), false)
-			t.Hits.add(len(row.Hit), false)
+			s.Weights.add(len(row.Weights), needed)
+			s.Scores.add(len(row.Scores), needed)
+			s.Predicted.add(len(row.Predicted), false)
+			s.Hits.add(len(row.Hit), false)
 		}
 		if row.Kind == Expert {
 			expertRows++
-			if t.addExperts(row, at) {
+			if s.addExperts(row, at) {
 				repeats++
 			}
 		}
 	}
-	t.tokens.extend(repeats > 0 && repeats == expertRows, at, &t.longestTokens)
+	s.tokens.extend(repeats > 0 && repeats == expertRows, at, &s.longestTokens)
 	if token.Phase == Prefill {
-		t.PrefillTokens++
+		s.PrefillTokens++
 		return
 	}
-	t.addWidth(token, expertRows, at)
-	t.DecodeTokens++
+	s.addWidth(token, expertRows, at)
+	s.DecodeTokens++
 }
 
 // addExperts reports whether the row repeats the last one of its layer.
-func (t *Summarizer) addExperts(row *Row, at Place) bool {
-	t.TopK = max(t.TopK, len(row.IDs))
-	largest := int32(t.LargestExpert)
+func (s *Summarizer) addExperts(row *Row, at Place) bool {
+	s.TopK = max(s.TopK, len(row.IDs))
+	largest := int32(s.LargestExpert)
 	for _, list := range [...][]int32{row.IDs, row.Candidates, row.Predicted} {
 		for _, id := range list {
 			largest = max(largest, id)
 		}
 	}
-	t.LargestExpert = int(largest)
-	if row.Layer >= len(t.layers) {
-		t.layers = append(t.layers, make([]layerHistory, row.Layer+1-len(t.layers))...)
+	s.LargestExpert = int(largest)
+	if row.Layer >= len(s.layers) {
+		s.layers = append(s.layers, make([]layerHistory, row.Layer+1-len(s.layers))...)
 	}
-	layer := &t.layers[row.Layer]
+	layer := &s.layers[row.Layer]
 	same := slices.Equal(layer.last, row.IDs)
 	if !same {
 		layer.last = append(layer.last[:0], row.IDs...)
 	}
-	if layer.rows.extend(same, at, &t.longestRows) {
-		t.longestRowsLayer = row.Layer
+	if layer.rows.extend(same, at, &s.longestRows) {
+		s.longestRowsLayer = row.Layer
 	}
 	return same
 }
 
-func (t *Summarizer) addWidth(token *Token, expertRows int, at Place) {
-	if expertRows >= len(t.widths) {
-		t.widths = append(t.widths, make([]widthGroup, expertRows+1-len(t.widths))...)
+func (s *Summarizer) addWidth(token *Token, expertRows int, at Place) {
+	if expertRows >= len(s.widths) {
+		s.widths = append(s.widths, make([]widthGroup, expertRows+1-len(s.widths))...)
 	}
-	group := &t.widths[expertRows]
+	group := &s.widths[expertRows]
 	if group.tokens++; group.tokens > 1 {
 		return
 	}
-	group.index, group.first = t.DecodeTokens, at
+	group.index, group.first = s.DecodeTokens, at
 	for i := range token.Rows {
 		if token.Rows[i].Kind == Expert {
 			group.layers = append(group.layers, token.Rows[i].Layer)
@@ -184,28 +187,28 @@ func (t *Summarizer) addWidth(token *Token, expertRows int, at Place) {
 }
 
 // Finish completes the summary. Call it once.
-func (t *Summarizer) Finish() *Summary {
-	t.Digest = hex.EncodeToString(t.digest.Sum(nil)[:16])
-	for number, layer := range t.layers {
+func (s *Summarizer) Finish() *Summary {
+	s.Digest = hex.EncodeToString(s.digest.Sum(nil)[:16])
+	for number, layer := range s.layers {
 		if layer.rows.length > 0 {
-			t.Layers = append(t.Layers, number)
+			s.Layers = append(s.Layers, number)
 		}
 	}
-	t.warnOfMissingRows()
+	s.warnOfMissingRows()
 	const effect = "start-up or dummy rows look like hits; cut them out, or skip them with --warmup"
-	if run := t.longestTokens; run.length >= suspectTokens {
-		t.Warn(RepeatedRows, "%d tokens in a row, from %v, read the same experts: %s", run.length, run.start, effect)
-	} else if run := t.longestRows; run.length >= suspectRows {
-		t.Warn(RepeatedRows, "%d rows of layer %d in a row, from %v, are the same: %s", run.length, t.longestRowsLayer, run.start, effect)
+	if run := s.longestTokens; run.length >= suspectTokens {
+		s.Warn(RepeatedRows, "%d tokens in a row, from %v, read the same experts: %s", run.length, run.start, effect)
+	} else if run := s.longestRows; run.length >= suspectRows {
+		s.Warn(RepeatedRows, "%d rows of layer %d in a row, from %v, are the same: %s", run.length, s.longestRowsLayer, run.start, effect)
 	}
-	return &t.Summary
+	return &s.Summary
 }
 
-func (t *Summarizer) warnOfMissingRows() {
+func (s *Summarizer) warnOfMissingRows() {
 	var first *widthGroup
 	var tokens int64
-	for count := range min(len(t.widths), len(t.Layers)) {
-		group := &t.widths[count]
+	for count := range min(len(s.widths), len(s.Layers)) {
+		group := &s.widths[count]
 		tokens += group.tokens
 		if group.tokens > 0 && (first == nil || group.index < first.index) {
 			first = group
@@ -214,9 +217,9 @@ func (t *Summarizer) warnOfMissingRows() {
 	if first == nil {
 		return
 	}
-	lacking := slices.IndexFunc(t.Layers, func(layer int) bool { return !slices.Contains(first.layers, layer) })
-	t.Warn(MissingRows, "rows are missing from %d of %d decode tokens, first for layer %d at %v: such a layer is replayed with no experts",
-		tokens, t.DecodeTokens, t.Layers[lacking], first.first)
+	lacking := slices.IndexFunc(s.Layers, func(layer int) bool { return !slices.Contains(first.layers, layer) })
+	s.Warn(MissingRows, "rows are missing from %d of %d decode tokens, first for layer %d at %v: such a layer is replayed with no experts",
+		tokens, s.DecodeTokens, s.Layers[lacking], first.first)
 }
 
 // Warn adds a warning, unless there is one with its code.

@@ -23,7 +23,7 @@ type Column struct {
 	Type Type
 	// List is set if a row holds a list.
 	List bool
-	// Values is what the range that Next returns is of.
+	// Values holds the loaded values, which Next returns ranges of.
 	Values
 
 	file    *File
@@ -78,9 +78,9 @@ func (c *Column) Next() (from, to int, null bool, err error) {
 	return from, c.value, false, nil
 }
 
-// Even tells whether the next n lists are at hand, and all have one length above 0, with no null.
+// Uniform tells whether the next n lists are loaded, and all have one length above 0, with no null.
 // If so, their values start at from. It does not move on; Skip does.
-func (c *Column) Even(n int) (from, length int, ok bool) {
+func (c *Column) Uniform(n int) (from, length int, ok bool) {
 	if c.level >= len(c.repeats) {
 		return 0, 0, false
 	}
@@ -93,7 +93,7 @@ func (c *Column) Even(n int) (from, length int, ok bool) {
 	return c.value, length, ok
 }
 
-// Skip moves past the values of lists that Even vouched for.
+// Skip moves past the values of lists that Uniform accepted.
 func (c *Column) Skip(values int) { c.level, c.value = c.level+values, c.value+values }
 
 // Enumerate makes a column of text read as the index of each value among words, or -1. Call it before reading.

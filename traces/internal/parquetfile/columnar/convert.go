@@ -7,6 +7,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
+	"github.com/x448/float16"
 )
 
 // A Type is what a column's values are read as.
@@ -113,23 +114,9 @@ func texts(to *Values, page parquet.Page, count int) {
 func halves(to *Values, page parquet.Page, count int) {
 	texts(to, page, count)
 	for _, raw := range to.Texts {
-		to.Reals = append(to.Reals, half(binary.LittleEndian.Uint16(raw)))
+		to.Reals = append(to.Reals, float64(float16.Frombits(binary.LittleEndian.Uint16(raw)).Float32()))
 	}
 	to.Texts = to.Texts[:0]
-}
-
-// half returns the value of an IEEE 754 half-precision number.
-func half(bits uint16) float64 {
-	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&0x1f), float64(bits&0x3ff)
-	switch {
-	case exponent == 0:
-		return sign * math.Ldexp(fraction, -24)
-	case exponent < 0x1f:
-		return sign * math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		return math.Inf(int(sign))
-	}
-	return math.NaN()
 }
 
 func decimals(kind parquet.Kind, scale float64) converter {

@@ -78,7 +78,7 @@ func guard(err *error) {
 	}
 }
 
-// damaged does not wrap its cause, lest an unexpected end be taken for the end of the rows.
+// damaged does not wrap its cause, so that an unexpected end is not taken for the end of the rows.
 func damaged(cause any) error {
 	return fmt.Errorf("the Parquet file is damaged or cut short (%v): copy or write it again", cause)
 }

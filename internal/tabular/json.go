@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -280,31 +281,44 @@ func (j *JSON) Skip() {
 		for range j.StringParts() {
 		}
 	default:
-		j.skipScalar()
+		// Most values are numbers that end within the buffer, and need no copy.
+		rest, end := j.buffer[j.at:], 0
+		for end < len(rest) && inNumber[rest[end]] {
+			end++
+		}
+		if end > 0 && end < len(rest) && !inScalar[rest[end]] && rest[end-1]-'0' <= 9 {
+			j.at += end
+		} else {
+			j.skipScalar()
+		}
 	}
 }
 
 // skipScalar reads a number, or one of the words that JSON, Python and C have for truth, absence and odd numbers.
 func (j *JSON) skipScalar() {
-	const longestWord = 20
-	digits := false
-	for ; (j.at < len(j.buffer) || j.fill()) && inNumber[j.buffer[j.at]]; j.at++ {
-		digits = digits || j.buffer[j.at]-'0' <= 9
+	const longest = 1 << 10
+	scalar := j.scratch[:0]
+	for len(scalar) < longest && (j.at < len(j.buffer) || j.fill()) && inScalar[j.buffer[j.at]] {
+		scalar, j.at = append(scalar, j.buffer[j.at]), j.at+1
 	}
-	word := j.scratch[:0]
-	for ; len(word) < longestWord && (j.at < len(j.buffer) || j.fill()) && (j.buffer[j.at]|0x20-'a' < 26 || j.buffer[j.at]-'0' <= 9); j.at++ {
-		word = append(word, j.buffer[j.at])
-	}
-	switch j.scratch = word; {
-	case len(word) == 0 && !digits, len(word) > 0 && j.at == len(j.buffer) && j.depth > 0:
+	j.scratch, scalar = scalar, bytes.TrimLeft(scalar, "+-")
+	switch {
+	case len(scalar) == 0, j.at == len(j.buffer) && j.depth > 0:
 		j.unexpected("a value")
-	case len(word) > 0 && (digits || !Matches(word, "true", "false", "null", "none", "nan", "inf", "infinity")):
-		j.fail(fmt.Errorf("not valid JSON: %q is no value: put text in double quotes", word))
+	case !isNumber(scalar) && !Matches(scalar, "true", "false", "null", "none", "nan", "inf", "infinity"):
+		j.fail(fmt.Errorf("not valid JSON: %q is no value: put text in double quotes", Clip(scalar)))
 	}
 }
 
-// inNumber marks the bytes that a number may have.
-var inNumber = byteSet("0123456789+-.eE")
+var (
+	inNumber = byteSet("0123456789+-.eE")
+	inScalar = byteSet("0123456789+-.abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
+)
+
+// isNumber only looks at the characters. A number that is used is parsed from its cell.
+func isNumber(scalar []byte) bool {
+	return scalar[0] <= '9' && !slices.ContainsFunc(scalar, func(c byte) bool { return !inNumber[c] })
+}
 
 // Cell appends a value to cell, as a table would hold it: the content of a string, or else the JSON itself.
 func (j *JSON) Cell(cell []byte) []byte {

@@ -80,8 +80,8 @@ func (c *calibration) run(cmd *cobra.Command, paths []string) error {
 		if results[i], err = calibrate.Fit(cmd.Context(), request); err != nil {
 			return err
 		}
-		for _, doubt := range results[i].Doubts {
-			note(doubt)
+		for _, warning := range results[i].Warnings {
+			note(warning)
 		}
 	}
 	// Showing comes first, so that a file that cannot be written does not cost the fit.

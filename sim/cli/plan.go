@@ -62,7 +62,7 @@ would give. Without a trace, it gives a range over low and high locality.`,
 			for _, warning := range answer.Warnings {
 				sayTo(cmd)("warning: " + warning.Code + ": " + warning.Detail)
 			}
-			return errors.Join(err, answer.Misfit)
+			return errors.Join(err, answer.Infeasible)
 		},
 	}
 	cmd.Flags().SortFlags = false

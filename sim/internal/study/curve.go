@@ -48,7 +48,7 @@ func findCurves(runs []*Run) {
 	}
 }
 
-// withoutSize stands for all that a run on a curve depends on, but its budgets.
+// withoutSize returns a key of all that a run on a curve depends on, except its budgets.
 func (run *Run) withoutSize() string {
 	pool, keys := run.Plan.Pools[0], run.Settings
 	return fmt.Sprintf("%p %p %v", run.trace, run.Binding, []any{
@@ -97,7 +97,7 @@ func (s *Spec) OnCurve() bool {
 	}
 	pool, store := plan.Pools[0], plan.MainStore()
 	action, _ := s.MissAction()
-	// Which prefills of a warm-up are scored is known only later.
+	// With a warm-up, only the replay tells which prefills are scored, so their hits cannot be counted for all sizes at once.
 	promptsAreKnown := s.Info.PrefillTokens == 0 || s.WarmupTokens == 0 && s.Prefill.Admit
 	return s.isMain(pool) && pool.Kind == traces.Expert && s.PolicyOf(pool).isLRU() && len(store.Home) == 1 &&
 		s.Router.New == nil && action == settings.Fetch && !s.Info.HasHits && promptsAreKnown &&

@@ -55,7 +55,7 @@ func (s *Study) Resume(ctx context.Context, made func(index int) bool, record fu
 			if !run.follows() {
 				<-workers
 			}
-			// Waiting even to fail makes the error that of the first bad run, whatever the timing.
+			// A run that failed waits for its turn too, so the error is always that of the first bad run.
 			select {
 			case <-mine:
 			case <-ctx.Done():
@@ -82,7 +82,7 @@ func (s *Study) Resume(ctx context.Context, made func(index int) bool, record fu
 		share(replayed)
 		for i, run := range runs {
 			if !run.follows() {
-				// Every worker gives its place back, also when it is cancelled.
+				// This cannot block for ever: a run frees its worker even when it is cancelled.
 				workers <- struct{}{}
 			}
 			start(run, isNew[i])
@@ -95,7 +95,7 @@ func (s *Study) Resume(ctx context.Context, made func(index int) bool, record fu
 	return cmp.Or(group.Wait(), err)
 }
 
-// share readies what the runs that are about to be replayed have in common.
+// share joins the runs that can be made in one pass, and tells each trace how many runs will read it.
 func share(runs []*Run) {
 	findCurves(runs)
 	for _, run := range runs {

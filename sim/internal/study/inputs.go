@@ -36,7 +36,7 @@ type Inputs struct {
 	generatorKeys *config.Node
 }
 
-// Load returns the inputs of a scenario that has one run. log hears of downloads.
+// Load returns the inputs of a scenario that has one run. Downloads are reported to log.
 func Load(ctx context.Context, s *scenario.Scenario, registry *settings.Registry, log io.Writer) (in Inputs, err error) {
 	if err := registry.Check(); err != nil {
 		return in, err

@@ -55,7 +55,7 @@ func newResolver(registry *settings.Registry, log io.Writer) *resolver {
 	}
 }
 
-// forget lets go of all that could grow with the number of runs.
+// forget empties the caches that could grow with the number of runs.
 func (r *resolver) forget() {
 	r.library.Forget()
 	r.traces.ForgetSynthetic()
@@ -242,7 +242,7 @@ func (r *resolver) loadProfiles(ctx context.Context, run *Run) (err error) {
 	return nil
 }
 
-// standInMachine has a tier of unlimited room for each that the pools name, then one named "home" with a host on it.
+// standInMachine is for a run that names none. It has an unlimited tier for each that the pools name, and a last one named "home".
 func standInMachine(spec *Spec) (*tiers.Machine, error) {
 	machine := &tiers.Machine{Name: "a run with no --machine"}
 	add := func(name string) {

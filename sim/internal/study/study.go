@@ -61,7 +61,7 @@ type Run struct {
 }
 
 // Prepare loads all that a scenario names, and checks every run before any is made.
-// It fails on a mistake, or if no run is feasible. log hears of downloads.
+// It fails on a mistake, or if no run is feasible. Downloads are reported to log.
 func Prepare(ctx context.Context, s *scenario.Scenario, registry *settings.Registry, log io.Writer) (*Study, error) {
 	if err := registry.Check(); err != nil {
 		return nil, err
@@ -119,7 +119,7 @@ func inRun(point *scenario.Point, err error) error {
 	return err
 }
 
-// Fingerprint stands for the study's results.
+// Fingerprint is a digest of the ids of all the runs, and so of their results.
 func (s *Study) Fingerprint() string { return s.fingerprint }
 
 var notForFolders = regexp.MustCompile(`[^\pL\d.+_-]+`)

@@ -39,7 +39,7 @@ type summariser struct {
 	shortest *Run
 	noted    map[string]bool
 	listed   map[string]bool
-	// tiers holds the names that any machine has, and lacking an error for each that a run asked for in vain.
+	// tiers holds the names that any machine has, and lacking an error for each that a run's pool named and its machine lacks.
 	tiers   map[string]bool
 	lacking map[string]error
 }
@@ -151,7 +151,7 @@ func (s *summariser) addTiers(run *Run) {
 	}
 }
 
-// checkTiers tells a typo from a tier that only some of the machines have.
+// checkTiers fails if no machine has a tier that a pool names, since that is a typo. If only some lack it, their runs are just infeasible.
 func (s *summariser) checkTiers() error {
 	for _, name := range slices.Sorted(maps.Keys(s.lacking)) {
 		if !s.tiers[name] {

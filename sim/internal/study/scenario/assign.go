@@ -15,27 +15,27 @@ import (
 type builder struct {
 	library  *settings.Library
 	registry *settings.Registry
-	// A parameter applies only to the runs whose policy takes it. taken tells
-	// whether any did, and untaken holds the error for each that one did not.
-	taken   map[string]bool
-	untaken []untaken
+	// A parameter applies only to the runs whose policy takes it. used tells whether
+	// any run's did. unused holds an error for each that some run skipped, in case they all do.
+	used   map[string]bool
+	unused []unused
 }
 
-type untaken struct {
+type unused struct {
 	key string
 	err error
 }
 
-func (b *builder) checkTaken() error {
-	for _, parameter := range b.untaken {
-		if !b.taken[parameter.key] {
+func (b *builder) checkUsed() error {
+	for _, parameter := range b.unused {
+		if !b.used[parameter.key] {
 			return parameter.err
 		}
 	}
 	return nil
 }
 
-// mainKeys gives the top-level keys that speak for a key of the pool main.
+// mainKeys gives, for a key of the pool main, the top-level key that means the same.
 var mainKeys = map[string]string{"size": "cache", "tier": "cache_tier", "policy": "policy"}
 
 // target returns the key that an assignment changes: "pools.main.size" is "cache".
@@ -59,10 +59,10 @@ func (b *builder) assign(point *Point, assignment Assignment) (applies bool, err
 		}
 		if params, isChoice := b.paramsOf(path[0], opened.Get("name")); isChoice && config.Key(path[1]) != "name" {
 			if !slices.ContainsFunc(params, func(param string) bool { return config.Key(param) == path[1] }) {
-				b.noteUntaken(assignment, opened.Get("name").Text, path[1], params)
+				b.noteUnused(assignment, opened.Get("name").Text, path[1], params)
 				return false, nil
 			}
-			b.taken[assignment.Key] = true
+			b.used[assignment.Key] = true
 		}
 		keys = keys.With(path[0], opened)
 	}
@@ -70,10 +70,10 @@ func (b *builder) assign(point *Point, assignment Assignment) (applies bool, err
 	return true, err
 }
 
-func (b *builder) noteUntaken(assignment Assignment, policy, param string, params []string) {
-	if !slices.ContainsFunc(b.untaken, func(known untaken) bool { return known.key == assignment.Key }) {
+func (b *builder) noteUnused(assignment Assignment, policy, param string, params []string) {
+	if !slices.ContainsFunc(b.unused, func(known unused) bool { return known.key == assignment.Key }) {
 		err := assignment.Value.Errorf("%s: %w", policy, suggest.Unknown("parameter", param, params))
-		b.untaken = append(b.untaken, untaken{assignment.Key, err})
+		b.unused = append(b.unused, unused{assignment.Key, err})
 	}
 }
 

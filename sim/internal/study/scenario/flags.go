@@ -44,17 +44,17 @@ func (s *Scenario) SetValues(source, key string, values []*config.Node) error {
 func (s *Scenario) setAxis(added axis) {
 	s.flags = append(slices.DeleteFunc(s.flags, func(old axis) bool { return sameKey(old.key, added.key) }), added)
 	// Inner keys are set last, so the file's would win over the flag.
-	spelt := func(a Assignment) bool { return added.spells(a.Key) }
-	s.base = slices.DeleteFunc(s.base, spelt)
-	s.sweep = slices.DeleteFunc(s.sweep, func(a axis) bool { return added.spells(a.key) })
+	overridden := func(a Assignment) bool { return added.overrides(a.Key) }
+	s.base = slices.DeleteFunc(s.base, overridden)
+	s.sweep = slices.DeleteFunc(s.sweep, func(a axis) bool { return added.overrides(a.key) })
 	for i := range s.variants {
-		s.variants[i].overrides = slices.DeleteFunc(s.variants[i].overrides, spelt)
+		s.variants[i].overrides = slices.DeleteFunc(s.variants[i].overrides, overridden)
 	}
 }
 
-// spells reports whether an axis gives a key inside its own, as "route" gives "route.tau" with tolerance:tau=0.5.
-// A trace gives its own length.
-func (a axis) spells(key string) bool {
+// overrides reports whether an axis also sets a key inside its own, as route=tolerance:tau=0.5 sets "route.tau".
+// A trace has its own length, so it overrides "tokens" and "prompt".
+func (a axis) overrides(key string) bool {
 	if a.key == "trace" {
 		return key == "tokens" || key == "prompt"
 	}

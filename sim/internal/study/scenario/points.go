@@ -51,7 +51,7 @@ func (s *Scenario) Points(library *settings.Library, registry *settings.Registry
 			return fmt.Errorf("%s: the sweep has more than 1,000,000 runs: split it, or drop some values", cmp.Or(s.file, "the flags"))
 		}
 	}
-	builder := &builder{library: library, registry: registry, taken: map[string]bool{}}
+	builder := &builder{library: library, registry: registry, used: map[string]bool{}}
 	for _, v := range variants {
 		axes := s.axesOf(v)
 		for at := make([]int, len(axes)); at != nil; at = nextCombination(at, axes) {
@@ -64,7 +64,7 @@ func (s *Scenario) Points(library *settings.Library, registry *settings.Registry
 			}
 		}
 	}
-	return builder.checkTaken()
+	return builder.checkUsed()
 }
 
 // axesOf returns what is laid over the file's keys for a variant, less whatever something later overrides.

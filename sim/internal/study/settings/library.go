@@ -31,7 +31,7 @@ type modelKey struct {
 	quant string
 }
 
-// Forget lets go of what was written in place, of which a sweep has one for each run. Files stay as they were read.
+// Forget drops the machines and inline models, since a sweep may have one for each run. Files stay as they were read.
 func (l *Library) Forget() {
 	clear(l.machines)
 	maps.DeleteFunc(l.models, func(key modelKey, _ *model.Model) bool { return key.node.Shape == config.Mapping })

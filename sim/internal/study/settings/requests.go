@@ -19,7 +19,7 @@ type Requests struct {
 	Replica        int   `yaml:"replica"`
 	AffinityTokens int   `yaml:"affinity_tokens"`
 	OnHit          OnHit `yaml:"on_hit"`
-	// KVRoom is for the requests under way, on the first tier. Nil leaves it to placement.
+	// KVRoom is the memory on the first tier for the KV of the requests under way. Nil leaves it to placement.
 	KVRoom *units.Bytes `yaml:"kv_room"`
 	// StandInTokens is the most tokens whose made-up experts stand for those of a pass.
 	StandInTokens int `yaml:"stand_in_tokens"`

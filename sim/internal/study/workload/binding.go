@@ -10,7 +10,7 @@ import (
 	"tiersim/traces"
 )
 
-// A Binding fits a trace to a model.
+// A Binding matches a trace's layers to a model's, and says which of them are replayed.
 type Binding struct {
 	Model *model.Model
 	// Sized is false if the model stands in for one of unknown sizes, with experts of one byte.
@@ -31,7 +31,7 @@ type BindOptions struct {
 	// A Timed run needs rows for every layer that has experts.
 	Timed     bool
 	TileBytes units.Bytes
-	// Extent is what the trace's rows of KV pages and tiles reach, unless it was made for the model.
+	// Extent is checked against the model. A synthetic trace, which was made for it, needs none.
 	Extent Extent
 }
 

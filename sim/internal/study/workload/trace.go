@@ -27,7 +27,7 @@ import (
 type TraceCache struct {
 	// Builtin holds the traces that "builtin:NAME" names.
 	Builtin map[string]traces.Source
-	// Log hears of downloads.
+	// Log gets the progress of downloads.
 	Log io.Writer
 	// Budget is the most that is spent on holding decoded traces. Those that do not fit are read again for each run.
 	Budget units.Bytes
@@ -36,7 +36,7 @@ type TraceCache struct {
 	held heldTraces
 }
 
-// ForgetSynthetic lets go of the traces that were made up, of which a sweep of seeds has one for each.
+// ForgetSynthetic drops the synthetic traces, since a sweep of seeds has one for each seed.
 func (s *TraceCache) ForgetSynthetic() {
 	maps.DeleteFunc(s.open, func(_ string, trace *Trace) bool { return trace.generated })
 }
@@ -49,7 +49,7 @@ type Trace struct {
 	Info traces.Info
 	// FirstPosition is that of its first token.
 	FirstPosition int
-	// Requests is nil but for a request trace, which has nothing else.
+	// Requests is nil for a trace of tokens. A request trace has no other field set.
 	Requests *requests.Trace
 
 	cache  *TraceCache

@@ -39,30 +39,30 @@ type Result struct {
 	// Estimates is empty if the engine was only judged.
 	Estimates   []Estimate
 	Predictions []Prediction
-	// Holdouts lists the ways in which the fit was cross-validated, the hardest first.
+	// Holdouts lists what cross-validation left out, the hardest first.
 	Holdouts []Holdout
-	// Doubts tell of rows that the fit may have misunderstood, a line each.
-	Doubts []string
+	// Warnings tell of rows that the fit may have misunderstood, a line each.
+	Warnings []string
 }
 
 // An Estimate is the value of a key, and how much of it is owed to the rows.
 type Estimate struct {
 	Key, Value string
-	Standing   Standing
+	Status     Status
 	// Low and High are one standard deviation away. They are empty for a value that was kept.
 	Low, High string
 }
 
-// Standing tells how much the rows say about a parameter.
-type Standing string
+// Status tells how much the rows say about a parameter.
+type Status string
 
-// The standings.
+// The statuses.
 const (
-	Fitted Standing = "fitted"
-	// Undetermined is for a parameter whose doubt the rows hardly narrow.
-	Undetermined Standing = "undetermined"
+	Fitted Status = "fitted"
+	// Undetermined is for a parameter whose prior the rows hardly narrow.
+	Undetermined Status = "undetermined"
 	// Borrowed is for one that no row depends on, or that was not to change.
-	Borrowed Standing = "borrowed"
+	Borrowed Status = "borrowed"
 )
 
 // A Prediction is what the simulator gives for a row, in tokens a second.
@@ -120,7 +120,7 @@ func Fit(ctx context.Context, request Request) (*Result, error) {
 			}
 		}
 	}
-	result.Doubts = c.doubts()
+	result.Warnings = c.warnings()
 	result.record(request.Base, c.bandwidths())
 	result.Engine.Calibration.Cases = c.cases()
 	return result, nil
@@ -135,7 +135,7 @@ func (c *calibration) judge(ctx context.Context, base *engine.Engine) (*Result, 
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Engine: base, Predictions: predictions, Doubts: c.doubts()}, nil
+	return &Result{Engine: base, Predictions: predictions, Warnings: c.warnings()}, nil
 }
 
 // predict simulates every row with an engine.
@@ -169,12 +169,12 @@ func (c *calibration) chooseStart(request Request) error {
 		allowed := len(only) == 0 || slices.Contains(only, p.key)
 		if len(only) > 0 {
 			// Whoever names a parameter expects it to move.
-			p.doubt *= 3
+			p.priorSD *= 3
 		}
 		if allowed {
 			c.allowed = append(c.allowed, &p)
 		}
-		// A base's zero, like the ideal efficiency, is no place to start from.
+		// The optimiser's scale has no place for a zero, or for the ideal efficiency of 1.
 		value := p.get(&c.start.Parameters)
 		if request.Base == nil || allowed && (value == 0 || p.key == "efficiency" && value == 1) {
 			p.set(&c.start.Parameters, p.guess)
@@ -208,7 +208,7 @@ func (c *calibration) converge(ctx context.Context, result *Result) (best *fit, 
 	return best, nil
 }
 
-func (c *calibration) doubts() (lines []string) {
+func (c *calibration) warnings() (lines []string) {
 	tell := func(what string, applies func(*trial) bool) {
 		if rows := slices.DeleteFunc(slices.Clone(c.trials), func(t *trial) bool { return !applies(t) }); len(rows) > 0 {
 			lines = append(lines, fmt.Sprintf("%s: %s (%s in all): check the machine, the model and the quant", rows[0].Place, what, number.Counted(len(rows), "row")))
@@ -220,7 +220,7 @@ func (c *calibration) doubts() (lines []string) {
 	return lines
 }
 
-// folds groups the rows, by their places. Repeats of a measurement are never parted.
+// folds returns the indices of the rows in each fold. Repeats of a measurement are never parted.
 func (c *calibration) folds(holdout Holdout) [][]int {
 	const mostFolds = 30
 	var folds [][]int
@@ -269,7 +269,7 @@ func (c *calibration) crossValidate(ctx context.Context, folds [][]int, predicti
 func (t *trial) isPriced() bool { return math.Abs(t.rest)*t.TokensPerSecond < 1e-3 }
 
 func (f *fit) estimates() []Estimate {
-	// Rows that halve the variance say as much as the start does.
+	// A parameter counts as fitted if the rows at least halve its prior's variance.
 	const mostSpread = math.Sqrt2 / 2
 	final := f.engine()
 	var estimates []Estimate
@@ -279,13 +279,13 @@ func (f *fit) estimates() []Estimate {
 		if value == 0 {
 			continue
 		}
-		estimate := Estimate{Key: p.key, Value: p.spell(value), Standing: Borrowed}
+		estimate := Estimate{Key: p.key, Value: p.format(value), Status: Borrowed}
 		if at := slices.IndexFunc(f.free, func(free *parameter) bool { return free.key == p.key }); at >= 0 {
 			away := func(sign float64) string {
-				return p.spell(number.Rounded(p.value(p.coordinate(value) + sign*f.spread[at]*f.free[at].doubt)))
+				return p.format(number.Rounded(p.value(p.coordinate(value) + sign*f.spread[at]*f.free[at].priorSD)))
 			}
-			if estimate.Standing, estimate.Low, estimate.High = Fitted, away(-1), away(1); f.spread[at] > mostSpread {
-				estimate.Standing = Undetermined
+			if estimate.Status, estimate.Low, estimate.High = Fitted, away(-1), away(1); f.spread[at] > mostSpread {
+				estimate.Status = Undetermined
 			}
 		}
 		estimates = append(estimates, estimate)
@@ -307,7 +307,7 @@ func (c *calibration) bandwidths() []units.Bandwidth {
 	return slices.Compact([]units.Bandwidth{slices.Min(all), slices.Max(all)})
 }
 
-// fewestValidating is the least number of rows that vouch for a regime, or for a case.
+// fewestValidating is the least number of rows that validate a regime or a case.
 const fewestValidating = 3
 
 // cases lists those that enough rows are of.

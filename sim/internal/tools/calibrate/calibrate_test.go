@@ -70,13 +70,13 @@ func TestAKnownEngineIsRecovered(t *testing.T) {
 
 func TestWhatRowsCannotDetermineIsSaid(t *testing.T) {
 	result := mustFit(t, Request{Rows: handRows()})
-	want := map[string]Standing{
+	want := map[string]Status{
 		"efficiency": Fitted, "token_overhead": Fitted, "layer_overhead": Fitted,
 		"kv_efficiency": Borrowed, "host_efficiency": Borrowed, "handoff": Borrowed, "batch_overhead": Borrowed, "routing_overhead": Borrowed,
 	}
 	for _, estimate := range result.Estimates {
-		if standing, asked := want[estimate.Key]; asked && standing != estimate.Standing {
-			t.Errorf("%s is %s, want %s", estimate.Key, estimate.Standing, standing)
+		if standing, asked := want[estimate.Key]; asked && standing != estimate.Status {
+			t.Errorf("%s is %s, want %s", estimate.Key, estimate.Status, standing)
 		}
 	}
 	if worst := summarise([]*Result{result}, AnyRegime, ByMachine).Worst; worst > 0.04 {
@@ -86,7 +86,7 @@ func TestWhatRowsCannotDetermineIsSaid(t *testing.T) {
 	// With one depth of model, a token's overhead and a layer's are one unknown.
 	shallow := slices.DeleteFunc(handRows(), func(row *measured.Row) bool { return strings.Contains(row.Model, "40") })
 	if !slices.ContainsFunc(mustFit(t, Request{Rows: shallow}).Estimates, func(e Estimate) bool {
-		return e.Key == "layer_overhead" && e.Standing == Undetermined
+		return e.Key == "layer_overhead" && e.Status == Undetermined
 	}) {
 		t.Error("one depth determined the overhead of a layer")
 	}

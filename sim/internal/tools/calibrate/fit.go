@@ -21,11 +21,11 @@ type fit struct {
 	trials []*trial
 	// free lists the parameters that some row depends on, and may change.
 	free []*parameter
-	// at says how far each has moved from the start, in units of its doubt.
+	// at says how far each has moved from the start, in standard deviations of its prior.
 	at []float64
 	// noise is the standard deviation of a row's error.
 	noise float64
-	// spread is what is left of each doubt, as a share of it.
+	// spread is each one's standard deviation after the fit, as a share of its prior's.
 	spread []float64
 }
 
@@ -56,7 +56,7 @@ func newFit(start *engine.Engine, allowed []*parameter, trials []*trial) (*fit, 
 func (f *fit) engineAt(at []float64) *engine.Engine {
 	e := *f.start
 	for i, p := range f.free {
-		p.set(&e.Parameters, p.value(p.coordinate(p.get(&f.start.Parameters))+at[i]*p.doubt))
+		p.set(&e.Parameters, p.value(p.coordinate(p.get(&f.start.Parameters))+at[i]*p.priorSD))
 	}
 	return &e
 }

@@ -14,21 +14,21 @@ type parameter struct {
 	key string
 	// guess is the starting point where the base has none: a round figure of the right order.
 	guess float64
-	// doubt is the standard deviation that the starting point is given, on the optimiser's scale.
-	doubt   float64
+	// priorSD is the standard deviation of the prior around the starting point, on the optimiser's scale.
+	priorSD float64
 	isShare bool
 	get     func(*engine.Parameters) float64
 	set     func(*engine.Parameters, float64)
-	spell   func(float64) string
+	format  func(float64) string
 }
 
-func share(key string, guess, doubt float64, field func(*engine.Parameters) *float64) parameter {
-	p := quantity(key, guess, doubt, field)
+func share(key string, guess, priorSD float64, field func(*engine.Parameters) *float64) parameter {
+	p := quantity(key, guess, priorSD, field)
 	p.isShare = true
 	return p
 }
 
-func quantity[T ~float64 | ~int64](key string, guess T, doubt float64, field func(*engine.Parameters) *T) parameter {
+func quantity[T ~float64 | ~int64](key string, guess T, priorSD float64, field func(*engine.Parameters) *T) parameter {
 	typed := func(value float64) T {
 		if half := 0.5; T(half) == 0 {
 			return T(math.Round(value))
@@ -36,10 +36,10 @@ func quantity[T ~float64 | ~int64](key string, guess T, doubt float64, field fun
 		return T(value)
 	}
 	return parameter{
-		key: key, guess: float64(guess), doubt: doubt,
+		key: key, guess: float64(guess), priorSD: priorSD,
 		get: func(p *engine.Parameters) float64 { return float64(*field(p)) },
 		set: func(p *engine.Parameters, value float64) { *field(p) = typed(value) },
-		spell: func(value float64) string {
+		format: func(value float64) string {
 			switch v := any(typed(value)).(type) {
 			case units.Nanoseconds:
 				return strconv.FormatFloat(float64(v)/1e3, 'f', -1, 64) + "us"

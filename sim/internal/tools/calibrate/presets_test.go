@@ -19,7 +19,7 @@ func checkPreset(t *testing.T, result *Result) {
 	}
 	for _, p := range parameters {
 		if got, want := p.get(&result.Engine.Parameters), p.get(&preset.Parameters); !near(got, want, 0.02) {
-			t.Errorf("%s: %s is %s, and a new fit gives %s: refit it, as docs/engines.md says", preset.Name, p.key, p.spell(want), p.spell(got))
+			t.Errorf("%s: %s is %s, and a new fit gives %s: refit it, as docs/engines.md says", preset.Name, p.key, p.format(want), p.format(got))
 		}
 	}
 	for _, regime := range engine.Regimes {

@@ -37,7 +37,7 @@ func (r *Result) headline() string {
 
 func (r *Result) remark(e Estimate) string {
 	origin := terminal.Escape(cmp.Or(r.Engine.Calibration.Base, "a guess"))
-	switch e.Standing {
+	switch e.Status {
 	case Fitted:
 		return fmt.Sprintf("fitted: %s to %s", e.Low, e.High)
 	case Undetermined:
@@ -69,7 +69,7 @@ func (r *Result) YAML() ([]byte, error) {
 	return append(text.Bytes(), provenance...), err
 }
 
-// options spells the row's keys that have no column of their own.
+// options lists the row's keys that have no column of their own.
 func (p *Prediction) options() string {
 	var words []string
 	if p.NCPUMoE > 0 {
@@ -123,7 +123,7 @@ func (r *Result) printParameters(text *bytes.Buffer) error {
 	var rows [][]string
 	var unknown []string
 	for _, e := range r.Estimates {
-		if rows = append(rows, []string{e.Key, e.Value, r.remark(e)}); e.Standing != Fitted {
+		if rows = append(rows, []string{e.Key, e.Value, r.remark(e)}); e.Status != Fitted {
 			unknown = append(unknown, e.Key)
 		}
 	}
@@ -179,7 +179,7 @@ func PrintErrors(w io.Writer, results []*Result) error {
 func (r *Result) WriteJSON(w io.Writer) error {
 	estimates, rows := []map[string]any{}, []map[string]any{}
 	for _, e := range r.Estimates {
-		estimates = append(estimates, map[string]any{"key": e.Key, "value": e.Value, "standing": e.Standing})
+		estimates = append(estimates, map[string]any{"key": e.Key, "value": e.Value, "standing": e.Status})
 	}
 	for _, p := range r.Predictions {
 		heldOut := map[Holdout]float64{}

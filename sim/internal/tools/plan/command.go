@@ -60,18 +60,18 @@ func (t *trial) chosen() (all []Setting) {
 	add(l.mmap, "read", t.Read)
 	add(l.emptyMain, "cache", t.Cache)
 	add(l.kvMiss != settings.Fetch, "kv.miss", l.kvMiss)
-	add(l.policy != nil, "policy", spell(l.policy, warmup))
+	add(l.policy != nil, "policy", format(l.policy, warmup))
 	add(l.miss != settings.Fetch, "miss", t.Settings.Miss)
-	add(l.lower.tier != "", "pools", l.lower.spell(warmup))
-	add(l.prefetcher != nil, "prefetch", spell(l.prefetcher, warmup))
+	add(l.lower.tier != "", "pools", l.lower.format(warmup))
+	add(l.prefetcher != nil, "prefetch", format(l.prefetcher, warmup))
 	add(t.Trace == nil, "tokens", t.span.tokens)
 	add(t.span.offset > 0, "context", t.span.offset)
 	add(true, "warmup", warmup)
 	return all
 }
 
-// spell names a policy, with any profile held to the warm-up. Its other parameters are at their defaults.
-func spell[T any](choice *settings.Choice[T], warmup int) string {
+// format names a policy, with any profile held to the warm-up. Its other parameters are at their defaults.
+func format[T any](choice *settings.Choice[T], warmup int) string {
 	if choice == nil {
 		return ""
 	}
@@ -84,9 +84,9 @@ func spell[T any](choice *settings.Choice[T], warmup int) string {
 	return text
 }
 
-// spell returns the value of the key "pools".
-func (p lowerPool) spell(warmup int) string {
-	tier, rest := p.tier, "policy: "+spell(p.policy, warmup)
+// format returns the value of the key "pools".
+func (p lowerPool) format(warmup int) string {
+	tier, rest := p.tier, "policy: "+format(p.policy, warmup)
 	if !plainName.MatchString(tier) {
 		tier = strconv.Quote(tier)
 	}

@@ -9,20 +9,20 @@ import (
 	"tiersim/tiers/units"
 )
 
-// Enough is the RAM with which a way no longer pages from a drive, and its speed then.
-type Enough struct {
+// EnoughRAM is the RAM with which a layout no longer pages from a drive, and its speed then.
+type EnoughRAM struct {
 	Tier            string
 	Capacity        units.Bytes
 	TokensPerSecond float64
 }
 
-// enoughRAM returns that in whole GiB, which doubling alone would not tell. It is zero if nothing is paged into DRAM.
-func (s *search) enoughRAM(e *entry) (Enough, error) {
+// enoughRAM finds the least such RAM in whole GiB. It is zero if nothing is paged into DRAM.
+func (s *search) enoughRAM(e *candidate) (EnoughRAM, error) {
 	at := slices.IndexFunc(e.Plan.Pools, func(pool *placement.Pool) bool {
 		return pool.PageCache && s.machine.Tiers[pool.Tier].Kind == tiers.DRAM
 	})
 	if at < 0 {
-		return Enough{}, nil
+		return EnoughRAM{}, nil
 	}
 	tier := e.Plan.Pools[at].Tier
 	unpaged := e.layout
@@ -37,12 +37,12 @@ func (s *search) enoughRAM(e *entry) (Enough, error) {
 		return t.fits() && !readsDrive(t.Plan)
 	})
 	if least == most {
-		return Enough{}, nil
+		return EnoughRAM{}, nil
 	}
 	capacity := units.Bytes(least) * units.GiB
 	t, err := s.withCapacity(capacity, tier, tier).try(unpaged, window{final: true})
 	if t == nil {
-		return Enough{}, err
+		return EnoughRAM{}, err
 	}
-	return Enough{s.machine.Tiers[tier].Name, capacity, t.speed}, nil
+	return EnoughRAM{s.machine.Tiers[tier].Name, capacity, t.speed}, nil
 }

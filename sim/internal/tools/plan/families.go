@@ -9,7 +9,7 @@ import (
 	"tiersim/traces"
 )
 
-// A family is one way to place a model, with some choices left open.
+// A family is a layout with some choices left open, such as the policy of its pool.
 type family struct {
 	name  string
 	fixed layout
@@ -90,16 +90,16 @@ func (s *search) allFamilies(unlimited *placement.Plan) []*family {
 	spills := func(kind traces.Kind) bool {
 		return slices.ContainsFunc(pooled.Plan.Pools, func(pool *placement.Pool) bool { return pool.Kind == kind && pool.Tier == 0 })
 	}
-	crowded := spills(traces.Tile) || spills(traces.KV)
-	if crowded {
+	denseSpills := spills(traces.Tile) || spills(traces.KV)
+	if denseSpills {
 		all = append(all, s.denseFamilies(spills(traces.Tile), separate)...)
 	} else if separate {
 		all = append(all, s.gpuPools("", host, pooled.Plan, layout{})...)
 	}
-	if s.model.Experts > 0 && !separate && !crowded {
+	if s.model.Experts > 0 && !separate && !denseSpills {
 		all = append(all, &family{name: "expert pool", axes: slices.Concat(s.policyAxes(true, shareOn(pooled.Plan, 0)), s.guessAxes())})
 	} else if separate && isBelowHost(pooled.Plan) {
-		all = append(all, s.hostPool(host, pooled.Plan, crowded))
+		all = append(all, s.hostPool(host, pooled.Plan, denseSpills))
 	}
 	return append(all, s.severalGPUs(host, pooled.Plan)...)
 }
@@ -116,7 +116,7 @@ func isBelowHost(plan *placement.Plan) bool {
 	})
 }
 
-// denseFamilies returns the ways to deal with dense weights, or else KV, that do not fit on the first tier.
+// denseFamilies returns the families for dense weights, or else KV, that do not fit on the first tier.
 func (s *search) denseFamilies(ofTiles, separate bool) []*family {
 	name, fixed := "KV pool", layout{holds: settings.KVPages}
 	var rest []axis

@@ -21,13 +21,13 @@ import (
 // A Setting is a key of a scenario and its value, as text.
 type Setting struct{ Key, Value string }
 
-// An Answer holds the best ways to run a model, and what better hardware would give.
+// An Answer holds the best options for running a model, and what better hardware would give.
 type Answer struct {
 	// Model, Machine and Workload describe the question, a line each.
 	Model, Machine, Workload string
-	// Options has the fastest first. If it is empty, Misfit says why the model fits nowhere.
-	Options []Option
-	Misfit  error
+	// Options has the fastest first. If it is empty, Infeasible says why the model fits nowhere.
+	Options    []Option
+	Infeasible error
 	// Upgrades has the largest gain first.
 	Upgrades []Upgrade
 	// Notes tell what was recognised or assumed.
@@ -35,13 +35,13 @@ type Answer struct {
 	Warnings []traces.Warning
 }
 
-// A Spread is a figure, and what it becomes at low and high locality. Those two are 0 with a recorded trace.
-type Spread struct{ Typical, Low, High float64 }
+// A Range is a figure, and what it becomes at low and high locality. Those two are 0 with a recorded trace.
+type Range struct{ Typical, Low, High float64 }
 
-// An Option is one way to run the model.
+// An Option is one layout that is advised.
 type Option struct {
 	Family, Description string
-	TokensPerSecond     Spread
+	TokensPerSecond     Range
 	// ExpectedError is the engine's median relative error, if Validated.
 	ExpectedError         float64
 	Validated, UpperBound bool
@@ -50,8 +50,8 @@ type Option struct {
 	HostLayers, HostExpertLayers int
 	// LlamaCpp holds llama.cpp's flags, or is nil if it cannot do this.
 	LlamaCpp []string
-	// Enough is set if this pages from a drive.
-	Enough Enough
+	// EnoughRAM is set if this pages from a drive.
+	EnoughRAM EnoughRAM
 	// Settings make the run that gave the typical speed.
 	Settings []Setting
 	Warnings []traces.Warning
@@ -69,8 +69,8 @@ func Plan(ctx context.Context, given []Setting, registry *settings.Registry, log
 	if err := base.explore(); err != nil {
 		return nil, err
 	}
-	if answer.Misfit = base.misfit; answer.Misfit != nil {
-		answer.Misfit = q.withSmallerQuant(ctx, answer.Misfit)
+	if answer.Infeasible = base.infeasible; answer.Infeasible != nil {
+		answer.Infeasible = q.withSmallerQuant(ctx, answer.Infeasible)
 	}
 	var group errgroup.Group
 	group.Go(func() (err error) { answer.Upgrades, err = base.upgrades(); return err })
@@ -78,8 +78,8 @@ func Plan(ctx context.Context, given []Setting, registry *settings.Registry, log
 	if err := cmp.Or(group.Wait(), base.err()); err != nil {
 		return nil, err
 	}
-	if len(answer.Options) == 0 && answer.Misfit == nil {
-		answer.Misfit = base.noRoomToWarm()
+	if len(answer.Options) == 0 && answer.Infeasible == nil {
+		answer.Infeasible = base.cannotWarm()
 	}
 	answer.Notes = slices.Concat(q.notes, q.llamaNotes())
 	for _, option := range answer.Options {
@@ -94,7 +94,7 @@ func Plan(ctx context.Context, given []Setting, registry *settings.Registry, log
 
 // options runs the best few again at full length, and llama.cpp's best with them.
 func (s *search) options() ([]Option, error) {
-	count := few
+	count := shownFamilies
 	if s.isSlow() {
 		count--
 	}
@@ -102,15 +102,15 @@ func (s *search) options() ([]Option, error) {
 	if llama := s.bestOfLlama(); llama != nil && !slices.Contains(finalists, llama) {
 		finalists = append(finalists, llama)
 	}
-	options, err := inParallel(finalists, func(e *entry) (Option, error) {
+	options, err := inParallel(finalists, func(e *candidate) (Option, error) {
 		final := s.window
 		final.final = true
-		t, err := s.retry(e, final)
+		t, err := s.rerun(e, final)
 		if t == nil {
 			return Option{}, err
 		}
 		option := s.optionOf(e, t)
-		if option.Enough, err = s.enoughRAM(e); err != nil {
+		if option.EnoughRAM, err = s.enoughRAM(e); err != nil {
 			return option, err
 		}
 		ratios, err := inParallel(s.localities()[1:], func(locality float64) (float64, error) { return s.ratioAt(e, locality) })
@@ -124,8 +124,8 @@ func (s *search) options() ([]Option, error) {
 	return options, err
 }
 
-// ratioAt returns an entry's speed at another locality over its typical speed, from short runs at the same context.
-func (s *search) ratioAt(e *entry, locality float64) (float64, error) {
+// ratioAt returns a candidate's speed at another locality over its typical speed, from short runs at the same context.
+func (s *search) ratioAt(e *candidate, locality float64) (float64, error) {
 	if !s.varies(e.Plan) {
 		return 1, nil
 	}
@@ -136,21 +136,21 @@ func (s *search) ratioAt(e *entry, locality float64) (float64, error) {
 	typical := e.trial
 	if s.spanOf(w, true).context != typical.span.context {
 		w.warmup = max(w.warmup, s.window.warmup)
-		if typical, err = s.retry(e, window{warmup: w.warmup}); typical == nil {
+		if typical, err = s.rerun(e, window{warmup: w.warmup}); typical == nil {
 			return 0, err
 		}
 	}
-	other, err := s.retry(e, w)
+	other, err := s.rerun(e, w)
 	if other == nil {
 		return 0, err
 	}
 	return other.speed / typical.speed, nil
 }
 
-func (s *search) optionOf(e *entry, t *trial) Option {
+func (s *search) optionOf(e *candidate, t *trial) Option {
 	plan := t.Plan
 	option := Option{
-		Family: e.family.name, Description: describe(t.Spec), TokensPerSecond: Spread{Typical: t.speed},
+		Family: e.family.name, Description: describe(t.Spec), TokensPerSecond: Range{Typical: t.speed},
 		UpperBound: t.Engine.IsIdeal(), Bottleneck: t.outcome.Bottleneck, LlamaCpp: llamaFlags(t.Spec, t.span.context),
 		HostLayers: min(plan.HostLayers, len(s.model.Layers)), HostExpertLayers: plan.HostExpertLayers,
 		Settings: slices.Concat(s.given, t.chosen()),

@@ -143,8 +143,8 @@ func TestKVOnTheHostIsFlagged(t *testing.T) {
 func TestModelThatFitsNowhere(t *testing.T) {
 	// Two layers' experts, 160 MB, are left to the host.
 	answer := plan(t, sparse, desktop("250MB", "100MB"))
-	if len(answer.Options) > 0 || answer.Misfit == nil || !strings.Contains(answer.Misfit.Error(), "60 MB over its 100MB") {
-		t.Fatalf("got %v and the error %v", answer.Options, answer.Misfit)
+	if len(answer.Options) > 0 || answer.Infeasible == nil || !strings.Contains(answer.Infeasible.Error(), "60 MB over its 100MB") {
+		t.Fatalf("got %v and the error %v", answer.Options, answer.Infeasible)
 	}
 	for i, want := range []struct {
 		name  string

@@ -25,7 +25,7 @@ func (a *Answer) Print(w io.Writer) error {
 		line("")
 		line("%d. %s; limited by %s", i+1, option.speedText(), option.Bottleneck)
 		line("   %s", option.Description)
-		if enough := option.Enough; enough.Capacity > 0 {
+		if enough := option.EnoughRAM; enough.Capacity > 0 {
 			line("   with %s of %s, the drive is not needed: %s tokens/s", enough.Capacity, enough.Tier, threeDigits(enough.TokensPerSecond))
 		}
 		if option.LlamaCpp != nil {
@@ -87,8 +87,8 @@ func (a *Answer) upgradeTable() (header []string, rows [][]string) {
 	}{
 		{"doubling", true, func(u Upgrade) string { return u.Name }},
 		{"to", true, func(u Upgrade) string { return u.To }},
-		{"tokens/s", a.Misfit != nil, func(u Upgrade) string { return threeDigits(u.TokensPerSecond) }},
-		{"gain", a.Misfit == nil, func(u Upgrade) string { return times(u.Gain.Typical) }},
+		{"tokens/s", a.Infeasible != nil, func(u Upgrade) string { return threeDigits(u.TokensPerSecond) }},
+		{"gain", a.Infeasible == nil, func(u Upgrade) string { return times(u.Gain.Typical) }},
 		{"low locality", ranged, func(u Upgrade) string { return times(u.Gain.Low) }},
 		{"high locality", ranged, func(u Upgrade) string { return times(u.Gain.High) }},
 		{"in llama.cpp", differs, func(u Upgrade) string { return times(u.LlamaGain) }},
@@ -155,7 +155,7 @@ func (a *Answer) PrintJSON(w io.Writer) error {
 		option := optionJSON{
 			Way: o.Family, Description: o.Description, TokensPerS: speed.Typical, TokensPerSLow: orNull(speed.Low), TokensPerSHigh: orNull(speed.High),
 			UpperBound: o.UpperBound, Bottleneck: o.Bottleneck, HostLayers: o.HostLayers, HostExpertLayers: o.HostExpertLayers,
-			EnoughRAM: orNull(int64(o.Enough.Capacity)), TokensPerSEnough: orNull(o.Enough.TokensPerSecond),
+			EnoughRAM: orNull(int64(o.EnoughRAM.Capacity)), TokensPerSEnough: orNull(o.EnoughRAM.TokensPerSecond),
 			LlamaCppArgs: o.LlamaCpp, RunArgs: o.Args(), Command: "tiersim " + shell.Printable(o.Args()...), Warnings: []string{},
 		}
 		if o.Validated {

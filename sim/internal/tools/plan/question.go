@@ -36,13 +36,13 @@ type question struct {
 	prefetchers []*prefetcher
 	// recording is nil for a synthetic trace.
 	recording *recording
-	// context is the longest that there must be room for.
+	// context is the longest whose KV must fit.
 	context int
 	notes   []string
 
 	workers chan struct{}
-	// outcomes holds that of each distinct run, and sightings the result of countSightings for each locality.
-	outcomes, sightings *sync.Map
+	// outcomes holds that of each distinct run, and distinctExperts the result of countDistinctExperts for each locality.
+	outcomes, distinctExperts *sync.Map
 	// fault is the first error in preparing a run. It is kept here so that a probe need only tell whether a layout fits.
 	fault *atomic.Pointer[error]
 }
@@ -71,7 +71,7 @@ func ask(ctx context.Context, given []Setting, registry *settings.Registry, log 
 	q := &question{
 		given: without(given, "context", "jobs"), inputs: in, model: in.Model, context: in.Context, registry: registry,
 		policies: atDefaults(registry.Policies), prefetchers: atDefaults(registry.AllPrefetchers()),
-		workers: make(chan struct{}, cmp.Or(in.Jobs, runtime.GOMAXPROCS(0))), outcomes: &sync.Map{}, sightings: &sync.Map{}, fault: &atomic.Pointer[error]{},
+		workers: make(chan struct{}, cmp.Or(in.Jobs, runtime.GOMAXPROCS(0))), outcomes: &sync.Map{}, distinctExperts: &sync.Map{}, fault: &atomic.Pointer[error]{},
 	}
 	if in.Trace != nil {
 		return q, q.holdRecording(in.Trace)
@@ -116,7 +116,7 @@ func (q *question) describe() (ofModel, ofMachine, ofWorkload string) {
 }
 
 // withSmallerQuant adds to an error the widest quant in which the model would fit, if there is one.
-func (q *question) withSmallerQuant(ctx context.Context, misfit error) error {
+func (q *question) withSmallerQuant(ctx context.Context, infeasible error) error {
 	for _, quant := range model.Quants() {
 		// A model that is given by its sizes has no other quant.
 		in, err := load(ctx, append(without(q.given, "trace"), Setting{"quant", quant}), q.registry, io.Discard)
@@ -125,9 +125,9 @@ func (q *question) withSmallerQuant(ctx context.Context, misfit error) error {
 		}
 		smaller := *q
 		smaller.model, smaller.inputs.Model = in.Model, in.Model
-		if s := smaller.newSearch(ctx, nil); s.findFamilies() == nil && s.misfit == nil {
-			return fmt.Errorf("%w; it fits with --quant %s", misfit, quant)
+		if s := smaller.newSearch(ctx, nil); s.findFamilies() == nil && s.infeasible == nil {
+			return fmt.Errorf("%w; it fits with --quant %s", infeasible, quant)
 		}
 	}
-	return misfit
+	return infeasible
 }

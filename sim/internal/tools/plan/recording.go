@@ -52,8 +52,8 @@ func (q *question) holdRecording(trace *workload.Trace) (err error) {
 	return nil
 }
 
-// A head is the start of a trace. It keeps the whole's longest context, so that it is placed as the whole would be.
-type head struct {
+// A truncated source is the start of a trace. It keeps the whole's longest context, so that it is placed as the whole would be.
+type truncated struct {
 	traces.Source
 	info traces.Info
 }
@@ -64,25 +64,25 @@ func firstOf(source traces.Source, decodeTokens int) traces.Source {
 		return source
 	}
 	info.DecodeTokens, info.Digest = int64(decodeTokens), fmt.Sprint(info.Digest, ":", decodeTokens)
-	return head{source, info}
+	return truncated{source, info}
 }
 
-func (h head) Info() traces.Info { return h.info }
+func (h truncated) Info() traces.Info { return h.info }
 
-func (h head) Open() (traces.Reader, error) {
+func (h truncated) Open() (traces.Reader, error) {
 	reader, err := h.Source.Open()
 	if err != nil {
 		return nil, err
 	}
-	return &headReader{reader, h.info.DecodeTokens}, nil
+	return &truncatedReader{reader, h.info.DecodeTokens}, nil
 }
 
-type headReader struct {
+type truncatedReader struct {
 	traces.Reader
 	left int64
 }
 
-func (r *headReader) Next() (*traces.Token, error) {
+func (r *truncatedReader) Next() (*traces.Token, error) {
 	if r.left == 0 {
 		return nil, io.EOF
 	}

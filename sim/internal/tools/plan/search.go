@@ -13,10 +13,10 @@ import (
 	"tiersim/traces"
 )
 
-// few is the number of families that an answer shows, besides llama.cpp's best.
-const few = 3
+// shownFamilies is the number of families that an answer shows, besides llama.cpp's best.
+const shownFamilies = 3
 
-// A search looks for the best ways to run the model on one machine.
+// A search looks for the best layouts of the model on one machine.
 type search struct {
 	*question
 	ctx context.Context
@@ -26,20 +26,20 @@ type search struct {
 	// probed is the span for which placements are worked out.
 	probed span
 
-	// families holds those that fit. If there are none, misfit says why.
-	families []*family
-	misfit   error
-	// pooled is the share of the experts that fills the pools of every family.
-	pooled float64
-	// crowded is true if a family moves tiles or KV all through the long run that its experts need.
-	crowded bool
-	window  window
-	// found holds the best that is known of each family. ranked has the same, fastest first, less those that repeat another.
-	found, ranked []*entry
+	// families holds those that fit. If there are none, infeasible says why.
+	families   []*family
+	infeasible error
+	// poolShare is the share of the experts that must have been seen before the pools of every family are full.
+	poolShare float64
+	// movesDense is true if a family that needs a long run to warm its experts also moves tiles or KV, which is slow to replay.
+	movesDense bool
+	window     window
+	// found holds the best that is known of each family. ranked has the same, fastest first, without those that are exactly as fast as another.
+	found, ranked []*candidate
 }
 
-// An entry is a family with its choices made, and its run in the search's window.
-type entry struct {
+// A candidate is a family with its choices made, and its run in the search's window.
+type candidate struct {
 	family *family
 	picks  picks
 	*trial
@@ -87,12 +87,12 @@ func (s *search) findFamilies() error {
 	for _, f := range s.allFamilies(unlimited.Plan) {
 		t := s.probe(f.layout(nil))
 		if refusal = cmp.Or(refusal, t.Refusal); t.fits() {
-			s.families, s.pooled = append(s.families, f), max(s.pooled, shareToFill(t))
-			s.crowded = s.crowded || shareToFill(t) > 0 && slices.ContainsFunc(t.Plan.Pools, func(pool *placement.Pool) bool { return pool.Kind != traces.Expert })
+			s.families, s.poolShare = append(s.families, f), max(s.poolShare, shareToFill(t))
+			s.movesDense = s.movesDense || shareToFill(t) > 0 && slices.ContainsFunc(t.Plan.Pools, func(pool *placement.Pool) bool { return pool.Kind != traces.Expert })
 		}
 	}
 	if len(s.families) == 0 {
-		s.misfit = fmt.Errorf("%s fits nowhere on %s: %w", s.model.Name, s.machine.Name, refusal)
+		s.infeasible = fmt.Errorf("%s fits nowhere on %s: %w", s.model.Name, s.machine.Name, refusal)
 	}
 	return s.err()
 }
@@ -105,19 +105,19 @@ func (s *search) explore() (err error) {
 	if s.window, err = s.windowAt(0); err != nil {
 		return err
 	}
-	if s.found, err = inParallel(s.families, func(f *family) (*entry, error) { return s.screen(f, nil) }); err != nil {
+	if s.found, err = inParallel(s.families, func(f *family) (*candidate, error) { return s.screen(f, nil) }); err != nil {
 		return err
 	}
 	if s.rank(); len(s.ranked) > 0 {
 		err = s.tuneLeaders()
 	}
-	if s.rank(); len(s.ranked) == 0 && s.misfit == nil {
-		s.misfit = s.noRoomToWarm()
+	if s.rank(); len(s.ranked) == 0 && s.infeasible == nil {
+		s.infeasible = s.cannotWarm()
 	}
 	return err
 }
 
-func (s *search) noRoomToWarm() error {
+func (s *search) cannotWarm() error {
 	return fmt.Errorf("%s has no room on %s for the KV of a run that is long enough to warm its pools", s.model.Name, s.machine.Name)
 }
 
@@ -129,11 +129,11 @@ func (s *search) tuneLeaders() error {
 	if err != nil {
 		return err
 	}
-	s.found, err = inParallel(s.found, func(e *entry) (*entry, error) {
+	s.found, err = inParallel(s.found, func(e *candidate) (*candidate, error) {
 		switch place := slices.Index(s.ranked, e); {
 		case place == 0:
 			return leader, nil
-		case place < 0 || place > few || s.isSlow():
+		case place < 0 || place > shownFamilies || s.isSlow():
 			return e, nil
 		}
 		borrowed := maps.Clone(leader.picks)
@@ -141,7 +141,7 @@ func (s *search) tuneLeaders() error {
 		for axis, choice := range e.picks {
 			borrowed = borrowed.with(axis, choice)
 		}
-		rival, err := s.enter(e.family, borrowed)
+		rival, err := s.evaluate(e.family, borrowed)
 		if rival != nil && rival.speed > e.speed {
 			e = rival
 		}
@@ -153,28 +153,28 @@ func (s *search) tuneLeaders() error {
 	return err
 }
 
-// screen returns a family's best placement with some picks, or nil if it has none.
-func (s *search) screen(f *family, from picks) (*entry, error) {
-	e, err := s.enter(f, from)
+// screen starts from some picks and tunes the axes of placement. It returns nil if those picks do not fit.
+func (s *search) screen(f *family, from picks) (*candidate, error) {
+	e, err := s.evaluate(f, from)
 	if e == nil {
 		return nil, err
 	}
-	// Slow runs search the placements once, on the machine as it is.
+	// If runs are slow, an upgraded machine keeps the placement that won on the original.
 	thorough := s.doubled == nil || !s.isSlow() || !s.varies(e.Plan)
 	return s.tune(e, func(a axis) bool { return a.ofPlacement && thorough })
 }
 
-// enter runs a family with some picks. It returns nil if those cannot be placed.
-func (s *search) enter(f *family, p picks) (*entry, error) {
+// evaluate runs a family with some picks. It returns nil if those cannot be placed.
+func (s *search) evaluate(f *family, p picks) (*candidate, error) {
 	t, err := s.try(f.layout(p), s.window)
 	if t == nil {
 		return nil, err
 	}
-	return &entry{f, p, t}, nil
+	return &candidate{f, p, t}, nil
 }
 
 // tune takes the best choice on each of some axes in turn.
-func (s *search) tune(best *entry, wanted func(axis) bool) (*entry, error) {
+func (s *search) tune(best *candidate, wanted func(axis) bool) (*candidate, error) {
 	// A choice must gain this much to displace an earlier one, which is simpler or more common.
 	const worthwhile = 1.002
 	for _, a := range best.family.axes {
@@ -182,7 +182,7 @@ func (s *search) tune(best *entry, wanted func(axis) bool) (*entry, error) {
 			continue
 		}
 		from := best
-		rivals, err := inParallel(a.choices, func(c choice) (*entry, error) { return s.enter(from.family, from.picks.with(a.name, c.name)) })
+		rivals, err := inParallel(a.choices, func(c choice) (*candidate, error) { return s.evaluate(from.family, from.picks.with(a.name, c.name)) })
 		if err != nil {
 			return nil, err
 		}
@@ -195,22 +195,22 @@ func (s *search) tune(best *entry, wanted func(axis) bool) (*entry, error) {
 	return best, nil
 }
 
-// retry runs an entry in another window. It returns nil if there is no room for that.
-func (s *search) retry(e *entry, w window) (*trial, error) {
+// rerun runs a candidate in another window. It returns nil if that window's KV does not fit.
+func (s *search) rerun(e *candidate, w window) (*trial, error) {
 	return s.try(e.layout, w)
 }
 
 func (s *search) rank() {
-	s.found = slices.DeleteFunc(s.found, func(e *entry) bool { return e == nil })
+	s.found = slices.DeleteFunc(s.found, func(e *candidate) bool { return e == nil })
 	s.ranked = slices.Clone(s.found)
-	slices.SortStableFunc(s.ranked, func(a, b *entry) int { return fasterFirst(a.speed, b.speed) })
-	s.ranked = slices.CompactFunc(s.ranked, func(a, b *entry) bool { return a.speed == b.speed })
+	slices.SortStableFunc(s.ranked, func(a, b *candidate) int { return fasterFirst(a.speed, b.speed) })
+	s.ranked = slices.CompactFunc(s.ranked, func(a, b *candidate) bool { return a.speed == b.speed })
 }
 
 func fasterFirst(a, b float64) int { return cmp.Compare(b, a) }
 
 // bestOfLlama returns the fastest that llama.cpp can do just as it is simulated, or nil.
-func (s *search) bestOfLlama() *entry {
+func (s *search) bestOfLlama() *candidate {
 	for _, e := range s.ranked {
 		if llamaFlags(e.Spec, e.span.context) != nil && !e.IsKVApart() {
 			return e

@@ -16,11 +16,11 @@ type Upgrade struct {
 	Name, From, To string
 	// Settings make the change.
 	Settings []Setting
-	// Gain is the best speed after it over the best before. LlamaGain is the same among llama.cpp's ways, or 0.
+	// Gain is the best speed after it over the best before. LlamaGain is the same among llama.cpp's layouts, or 0.
 	// Both are 0 if the model did not fit before.
-	Gain      Spread
+	Gain      Range
 	LlamaGain float64
-	// Family is that of the best way after it, and TokensPerSecond its speed on a short run. They are empty if the model does not fit.
+	// Family is that of the best layout after it, and TokensPerSecond its speed on a short run. They are empty if the model does not fit.
 	Family          string
 	TokensPerSecond float64
 }
@@ -78,7 +78,7 @@ func (s *search) upgrades() ([]Upgrade, error) {
 	// Gains that print alike keep the machine's order.
 	rounded := func(gain float64) float64 { return math.Round(100 * gain) }
 	slices.SortStableFunc(all, func(a, b Upgrade) int {
-		if s.misfit != nil {
+		if s.infeasible != nil {
 			return fasterFirst(a.TokensPerSecond, b.TokensPerSecond)
 		}
 		return cmp.Or(fasterFirst(rounded(a.Gain.Typical), rounded(b.Gain.Typical)), fasterFirst(rounded(a.LlamaGain), rounded(b.LlamaGain)))
@@ -92,7 +92,7 @@ func (s *search) upgrade(d *doubling) (Upgrade, error) {
 		return u, err
 	}
 	best := next.ranked[0]
-	if u.Family, u.TokensPerSecond = best.family.name, best.speed; s.misfit != nil {
+	if u.Family, u.TokensPerSecond = best.family.name, best.speed; s.infeasible != nil {
 		return u, nil
 	}
 	localities := s.localities()
@@ -112,20 +112,20 @@ func (s *search) upgrade(d *doubling) (Upgrade, error) {
 	return u, err
 }
 
-// gain compares two entries on the same tokens, which warm the pools of both.
-func (s *search) gain(before *entry, next *search, after *entry, locality float64) (float64, error) {
+// gain compares two candidates on the same tokens, which warm the pools of both.
+func (s *search) gain(before *candidate, next *search, after *candidate, locality float64) (float64, error) {
 	w, err := next.windowAt(locality)
 	if err != nil {
 		return 0, err
 	}
-	old, err := s.retry(before, w)
+	old, err := s.rerun(before, w)
 	if old == nil {
 		return 0, err
 	}
 	if before.layout == after.layout && before.span == after.span && next.doubled.ceiling(old) < noticeable*old.speed {
 		return 1, nil
 	}
-	upgraded, err := next.retry(after, w)
+	upgraded, err := next.rerun(after, w)
 	if upgraded == nil {
 		return 0, err
 	}
@@ -133,7 +133,7 @@ func (s *search) gain(before *entry, next *search, after *entry, locality float6
 	if locality != 0 && upgraded.span.context != old.span.context {
 		return 0, nil
 	}
-	// The old way still works on the better machine.
+	// The old layout still works on the better machine.
 	return max(1, upgraded.speed/old.speed), nil
 }
 
@@ -142,19 +142,19 @@ const noticeable = 1.005
 
 // replan searches the placements again, with the policies that won on the machine as it is.
 func (s *search) replan(base *search) (err error) {
-	if s.families, s.pooled, s.crowded = base.families, base.pooled, base.crowded; s.doubled.ofCapacity() {
-		s.families, s.pooled, s.crowded = nil, 0, false
+	if s.families, s.poolShare, s.movesDense = base.families, base.poolShare, base.movesDense; s.doubled.ofCapacity() {
+		s.families, s.poolShare, s.movesDense = nil, 0, false
 		if err := s.findFamilies(); err != nil {
 			return err
 		}
-		s.pooled = max(s.pooled, base.pooled)
+		s.poolShare = max(s.poolShare, base.poolShare)
 	}
 	if s.window, err = s.windowAt(0); err != nil {
 		return err
 	}
 	// Trying the most promising first lets the rest be ruled out.
 	ceiling := func(f *family) float64 {
-		if before := base.entryOf(f); before != nil {
+		if before := base.candidateOf(f); before != nil {
 			return s.doubled.ceiling(before.trial)
 		}
 		return math.Inf(1)
@@ -162,10 +162,10 @@ func (s *search) replan(base *search) (err error) {
 	var best float64
 	for _, f := range slices.SortedStableFunc(slices.Values(s.families), func(a, b *family) int { return fasterFirst(ceiling(a), ceiling(b)) }) {
 		var from picks
-		if before := base.entryOf(f); before != nil {
-			// Whole layers are cheap to try, and more room can put them far ahead.
+		if before := base.candidateOf(f); before != nil {
+			// Whole layers are cheap to try, and more capacity can put them far ahead.
 			place := slices.Index(base.ranked, before)
-			behind := (s.doubled.ofCapacity() && place >= few || s.isSlow() && place > 0) && !f.hasAxis(layersAxis)
+			behind := (s.doubled.ofCapacity() && place >= shownFamilies || s.isSlow() && place > 0) && !f.hasAxis(layersAxis)
 			if from = before.picks; (behind || ceiling(f) < noticeable*best) && before != base.bestOfLlama() {
 				continue
 			}
@@ -182,20 +182,22 @@ func (s *search) replan(base *search) (err error) {
 		}
 	}
 	// Ties go to the earlier family, as in explore.
-	slices.SortFunc(s.found, func(a, b *entry) int { return slices.Index(s.families, a.family) - slices.Index(s.families, b.family) })
+	slices.SortFunc(s.found, func(a, b *candidate) int {
+		return slices.Index(s.families, a.family) - slices.Index(s.families, b.family)
+	})
 	s.rank()
 	return nil
 }
 
-// entryOf returns the best that was found of a family of another search, or nil.
-func (s *search) entryOf(f *family) *entry {
-	if at := slices.IndexFunc(s.found, func(e *entry) bool { return e.family.name == f.name }); at >= 0 {
+// candidateOf returns the best that was found of a family of another search, or nil.
+func (s *search) candidateOf(f *family) *candidate {
+	if at := slices.IndexFunc(s.found, func(e *candidate) bool { return e.family.name == f.name }); at >= 0 {
 		return s.found[at]
 	}
 	return nil
 }
 
-// ceiling bounds the speed of a run after the doubling. A bandwidth saves at most half the time in which it held work back.
+// ceiling bounds the speed of a run after the doubling. Twice the bandwidth saves at most half of the time in which it was the limit.
 func (d *doubling) ceiling(t *trial) float64 {
 	if d.ofCapacity() {
 		return math.Inf(1)

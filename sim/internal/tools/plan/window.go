@@ -16,10 +16,10 @@ const (
 	highLocality = 0.5
 )
 
-// The lengths of runs, in units.
+// The lengths of runs, in the units that question.unit gives.
 const (
 	screenedUnits = 1
-	// A real trace changes more as it goes, and needs no runs for a range.
+	// A recorded trace changes more as it goes, and there is time for it because no other localities are run.
 	recordedUnits = 4
 	finalUnits    = 6
 	leastWarmup   = 2
@@ -91,7 +91,7 @@ func (q *question) spanOf(w window, varies bool) span {
 		scored = finalUnits * q.unit()
 	}
 	if !varies && q.recording == nil {
-		// Every token costs the same but for its context, which must be like that of the runs that it is compared with.
+		// Tokens differ only in their context. To be compared with runs that vary, they must cover the same contexts.
 		const fewTokens = 4
 		if s.warmup = 2; w.brief || q.model.Experts == 0 {
 			scored = fewTokens
@@ -109,7 +109,7 @@ func (q *question) spanOf(w window, varies bool) span {
 		}
 	}
 	if q.lists(traces.KV) || q.lists(traces.Tile) {
-		// An automatic pool of these pins what the first fifth uses most.
+		// An automatic pool of pages or tiles profiles the first fifth of the trace, which must not be scored.
 		s.warmup = max(s.warmup, s.tokens/5)
 	}
 	if w.locality != 0 && varies {
@@ -123,7 +123,7 @@ func (q *question) localityOf(added float64) float64 {
 	return min(max(-limit, q.inputs.Generator.Locality+added), limit)
 }
 
-// shareToFill returns the largest share of some layers' experts that must have been seen before a run's pools are full.
+// shareToFill returns the share of the experts that must have been seen before a run's pools are full. Of several stores, it takes the largest.
 func shareToFill(t *trial) float64 {
 	var largest float64
 	for _, store := range t.Plan.Stores {
@@ -167,20 +167,20 @@ func shareOn(plan *placement.Plan, tier int) float64 {
 }
 
 // isSlow reports whether runs take so long that the search must try less.
-func (s *search) isSlow() bool { return s.crowded || s.window.warmup > longWarmup*s.unit() }
+func (s *search) isSlow() bool { return s.movesDense || s.window.warmup > longWarmup*s.unit() }
 
 // windowAt returns a window that starts once the largest pool of the search is full, or new experts have become rare.
 func (s *search) windowAt(locality float64) (window, error) {
 	w := window{locality: locality, warmup: leastWarmup * s.unit()}
-	if s.pooled > 0 {
-		seen, err := once(s.sightings, locality, func() ([]int, error) { return s.countSightings(locality) })
+	if s.poolShare > 0 {
+		seen, err := once(s.distinctExperts, locality, func() ([]int, error) { return s.countDistinctExperts(locality) })
 		if err != nil {
 			return w, err
 		}
 		all := float64(len(s.model.ExpertLayers()) * s.model.Experts)
 		for ; w.warmup < min(len(seen)-s.unit(), mostWarmup*s.unit()); w.warmup *= 2 {
 			fresh := seen[w.warmup+s.unit()] - seen[w.warmup]
-			if float64(seen[w.warmup]) >= s.pooled*all || float64(fresh) < negligible*float64(s.unit()*s.idsPerToken()) {
+			if float64(seen[w.warmup]) >= s.poolShare*all || float64(fresh) < negligible*float64(s.unit()*s.idsPerToken()) {
 				break
 			}
 		}
@@ -191,8 +191,8 @@ func (s *search) windowAt(locality float64) (window, error) {
 	return w, nil
 }
 
-// countSightings returns the number of distinct experts that come before each decode token.
-func (q *question) countSightings(locality float64) (seen []int, err error) {
+// countDistinctExperts returns the number of distinct experts that come before each decode token.
+func (q *question) countDistinctExperts(locality float64) (seen []int, err error) {
 	tokens := (mostWarmup + 1) * q.unit()
 	var source traces.Source
 	if q.recording != nil {

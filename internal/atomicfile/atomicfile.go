@@ -77,13 +77,18 @@ func Write(path string, fill func(io.Writer) error) error {
 	return file.Commit()
 }
 
+// Cause drops the path and the name of the system call from an error, for a message that has its own.
+func Cause(err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		return inner.Err
+	}
+	return err
+}
+
 // failure names the file the user asked for, not the hidden one.
 func failure(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		err = inner.Err
-	}
-	return fmt.Errorf("cannot write %s: %w", path, err)
+	return fmt.Errorf("cannot write %s: %w", path, Cause(err))
 }

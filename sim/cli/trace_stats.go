@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tiersim/sim/internal/present/terminal"
-	"tiersim/sim/internal/results/outfolder"
+	"tiersim/sim/internal/results/claim"
 	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/tools/tracestats"
@@ -80,7 +80,7 @@ func (s *traceStats) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := outfolder.Claim(dir, fingerprint, s.force, tracestats.Files()); err != nil {
+	if err := claim.Folder(dir, fingerprint, s.force, tracestats.Files()); err != nil {
 		return err
 	}
 	if err := stats.WriteTables(dir); err != nil {

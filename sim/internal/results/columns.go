@@ -85,6 +85,16 @@ func parseAs[Q ~int64 | ~float64, P interface {
 	}
 }
 
+// Quantity reads a number, with or without a unit, as a column would hold it. It is NaN if there is none.
+func Quantity(text string) float64 {
+	for _, m := range measures {
+		if value, err := m.parse(text); err == nil {
+			return value
+		}
+	}
+	return math.NaN()
+}
+
 // deepParameter is numeric if all the values that a key was given are of one measure, and otherwise text.
 func deepParameter(key string, values []string) parameter {
 	column := func(name string, of table.Type, cell func(text string) any) parameter {

@@ -3,7 +3,6 @@ package results
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -44,13 +43,6 @@ func fileOf(table string) string {
 	return table + ".parquet"
 }
 
-func writeFile(path string, data []byte) error {
-	return atomicfile.Write(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
-}
-
 // A completion holds the size of each table, so that one which was removed or cut short is made again.
 type completion struct {
 	Edition string           `json:"edition"`
@@ -70,7 +62,7 @@ func (t *tableFiles) markComplete() error {
 	}
 	data, err := json.Marshal(done)
 	if err == nil {
-		err = writeFile(filepath.Join(t.dir, completionFile), data)
+		err = atomicfile.WriteBytes(filepath.Join(t.dir, completionFile), data)
 	}
 	if err == nil {
 		removeUnfinished(t.dir)

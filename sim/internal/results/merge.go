@@ -1,6 +1,7 @@
 package results
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,8 +12,8 @@ import (
 	"path/filepath"
 
 	"tiersim/internal/atomicfile"
+	"tiersim/sim/internal/results/claim"
 	"tiersim/sim/internal/results/journal"
-	"tiersim/sim/internal/results/outfolder"
 )
 
 // Shards are the finished runs of one study, in one folder or several. They need none of its inputs.
@@ -62,7 +63,7 @@ func (s *Shards) read() (*journal.Journal, error) {
 }
 
 // Merge writes the tables to a folder, which may be one of the shards'. The rows that watchers get have no Run.
-func (s *Shards) Merge(ctx context.Context, folder *outfolder.Hold, watchers Watchers) error {
+func (s *Shards) Merge(ctx context.Context, folder *claim.Hold, watchers Watchers) error {
 	if isComplete(folder.Dir, s.manifest.Edition) {
 		removeUnfinished(folder.Dir)
 		return nil
@@ -75,17 +76,14 @@ func (s *Shards) Merge(ctx context.Context, folder *outfolder.Hold, watchers Wat
 			"or add --partial for tables of the others", s.Count()-made.Count(), s.Count())
 	}
 	removeTemporaries(folder.Dir)
-	t, err := s.fill(ctx, made, folder.Dir, watchers)
-	if err != nil {
-		return err
-	}
-	defer t.discard()
-	for _, step := range []func() error{t.verdict.err, folder.Check, func() error { return s.copyRunFiles(folder.Dir) }, t.commit, t.markComplete} {
-		if err := step(); err != nil {
-			return err
+	return s.writeTables(ctx, made, folder.Dir, watchers, func(t *tableFiles) error {
+		for _, step := range []func() error{t.verdict.err, folder.Check, func() error { return s.copyRunFiles(folder.Dir) }, t.commit} {
+			if err := step(); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return t.markComplete()
+	})
 }
 
 // Snapshot writes tables of the runs that are finished so far, and leaves the shards as they are.
@@ -94,32 +92,29 @@ func (s *Shards) Snapshot(ctx context.Context, dir string, watchers Watchers) er
 	if err != nil {
 		return err
 	}
-	t, err := s.fill(ctx, made, dir, watchers)
+	return s.writeTables(ctx, made, dir, watchers, (*tableFiles).commit)
+}
+
+// writeTables adds the runs that were made to new tables, which appear only if finish commits them.
+func (s *Shards) writeTables(ctx context.Context, made *journal.Journal, dir string, watchers Watchers, finish func(*tableFiles) error) error {
+	files, err := createTables(dir, s.manifest)
 	if err != nil {
 		return err
 	}
-	defer t.discard()
-	return t.commit()
-}
-
-func (s *Shards) fill(ctx context.Context, made *journal.Journal, dir string, watchers Watchers) (*tableFiles, error) {
-	files, err := createTables(dir, s.manifest)
-	if err != nil {
-		return nil, err
-	}
+	defer files.discard()
 	for index := range s.Count() {
-		if err = ctx.Err(); err == nil && made.Has(index) {
-			var rows *Tables
-			if rows, err = readRecord(made, index, files, watchers.AllTables); err == nil {
-				err = watchers.row(nil, rows, files.layouts[runsTable])
-			}
+		if !made.Has(index) {
+			continue
 		}
-		if err != nil {
-			files.discard()
-			return nil, err
+		rows, err := readRecord(made, index, files, watchers.AllTables)
+		if err == nil {
+			err = watchers.row(nil, rows, files.layouts[runsTable])
+		}
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
 		}
 	}
-	return files, nil
+	return finish(files)
 }
 
 func (s *Shards) copyRunFiles(to string) error {

@@ -78,7 +78,7 @@ func (r *Row) Coordinates() []Coordinate {
 		switch cell := r.setting(at.Key).(type) {
 		case string:
 			if at.Key == "trace" {
-				at.Text = shortPath(cell)
+				at.Text = ShortPath(cell)
 			} else if at.Key != "pools" && cell != "custom" {
 				at.Text = cell
 			}
@@ -98,7 +98,7 @@ func (r *Row) Fixed(key string) string {
 	switch cell := r.setting(key).(type) {
 	case string:
 		if key == "trace" {
-			return shortPath(cell)
+			return ShortPath(cell)
 		}
 		return cell
 	case int64, float64, bool:
@@ -107,8 +107,8 @@ func (r *Row) Fixed(key string) string {
 	return ""
 }
 
-// shortPath keeps a file's name and its folder's, which between them usually tell traces apart.
-func shortPath(path string) string {
+// ShortPath keeps a file's name and its folder's, which between them usually tell traces apart.
+func ShortPath(path string) string {
 	parts := strings.Split(filepath.ToSlash(path), "/")
 	return strings.Join(parts[max(0, len(parts)-2):], "/")
 }

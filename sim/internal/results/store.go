@@ -12,8 +12,8 @@ import (
 
 	"tiersim/internal/atomicfile"
 	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/results/claim"
 	"tiersim/sim/internal/results/journal"
-	"tiersim/sim/internal/results/outfolder"
 	"tiersim/sim/internal/results/timeline"
 	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/study/workload"
@@ -56,7 +56,7 @@ func Survey(s *study.Study, dir string) (p *Progress, err error) {
 func (p *Progress) Has(index int) bool { return p.Complete || p.journal.Has(index) }
 
 // Resume is Survey for a folder that is held. It clears away what is in the way of the runs that are missing.
-func Resume(s *study.Study, folder *outfolder.Hold) (*Progress, error) {
+func Resume(s *study.Study, folder *claim.Hold) (*Progress, error) {
 	p, err := Survey(s, folder.Dir)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func Resume(s *study.Study, folder *outfolder.Hold) (*Progress, error) {
 }
 
 // Store makes those of a study's runs that a folder lacks. Unless it is of one shard, it then writes the tables.
-func Store(ctx context.Context, s *study.Study, folder *outfolder.Hold, watchers Watchers) error {
+func Store(ctx context.Context, s *study.Study, folder *claim.Hold, watchers Watchers) error {
 	p, err := Resume(s, folder)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package results
 import (
 	"path/filepath"
 
+	"tiersim/internal/atomicfile"
 	"tiersim/sim/internal/results/table"
 )
 
@@ -64,7 +65,7 @@ func (t *tableFiles) commit() error {
 			return err
 		}
 	}
-	if err := writeFile(filepath.Join(t.dir, scenarioFile), t.manifest.Scenario); err != nil {
+	if err := atomicfile.WriteBytes(filepath.Join(t.dir, scenarioFile), t.manifest.Scenario); err != nil {
 		return err
 	}
 	for name, writer := range t.writers {

@@ -102,7 +102,7 @@ func (a axis) crowded(length vg.Length) bool {
 	return false
 }
 
-// thinned drops every other label until the rest have room.
+// thinned drops every other label until the rest fit.
 func (a axis) thinned(length vg.Length) axis {
 	a.ticks = slices.Clone(a.ticks)
 	for a.crowded(length) {

@@ -62,7 +62,7 @@ func (b Bars) check() error {
 	return nil
 }
 
-func (b Bars) figure(r room) figure {
+func (b Bars) figure(r space) figure {
 	f := figure{title: b.Title, notes: []string{b.Note}, legend: b.legend()}
 	if len(b.Labels) == 0 {
 		f.height, f.plot = r.plotHeight()/2, r.emptyFrame(b.ValueLabel, "").draw
@@ -91,7 +91,7 @@ func (b Bars) figure(r room) figure {
 	return f
 }
 
-func (b Bars) bar(index int, r room) bar {
+func (b Bars) bar(index int, r space) bar {
 	label := smallType.wrap(b.Labels[index], 0.45*r.width, 4)
 	bar := bar{label: label, height: max(barThickness, smallType.height(label)) + barGap, text: "no data"}
 	for _, stack := range b.Stacks {

@@ -38,7 +38,7 @@ const (
 // A Chart is Lines, Bars, a HeatMap or a Grid of one of those.
 type Chart interface {
 	check() error
-	figure(room) figure
+	figure(space) figure
 }
 
 // Save writes a chart at a width, in the one of Formats that the path ends with.
@@ -50,21 +50,21 @@ func Save(c Chart, path string, width vg.Length) error {
 	if err != nil {
 		return fmt.Errorf("cannot draw %s: %w", path, err)
 	}
-	return c.figure(room{width - 2*margin}).save(path, room{width - 2*margin})
+	return c.figure(space{width - 2*margin}).save(path, space{width - 2*margin})
 }
 
-// A room is the space for a chart's content.
-type room struct{ width vg.Length }
+// A space is the width for a chart's content.
+type space struct{ width vg.Length }
 
 // plotHeight includes the axes' ticks and labels.
-func (r room) plotHeight() vg.Length {
+func (r space) plotHeight() vg.Length {
 	return max(2*vg.Inch, min(0.54*(r.width+2*margin), 2.7*vg.Inch+(r.width+2*margin-UsualWidth)/5))
 }
 
 // xAxisLength is what is left of the width beside a wide y axis.
-func (r room) xAxisLength() vg.Length { return r.width - 60 }
+func (r space) xAxisLength() vg.Length { return r.width - 60 }
 
-func (r room) yAxisLength() vg.Length { return r.plotHeight() - vg.Inch/2 }
+func (r space) yAxisLength() vg.Length { return r.plotHeight() - vg.Inch/2 }
 
 // A figure is, from the top: a title, the plot, a legend and notes. It is as tall as they need.
 type figure struct {
@@ -85,7 +85,7 @@ func (f *figure) notef(format string, args ...any) {
 	f.notes = append(f.notes, fmt.Sprintf(format, args...))
 }
 
-func (f figure) blocks(r room) []block {
+func (f figure) blocks(r space) []block {
 	var blocks []block
 	if strings.TrimSpace(f.title) != "" {
 		blocks = append(blocks, titleType.paragraph(f.title, r.width, 3))
@@ -104,7 +104,7 @@ func (f figure) blocks(r room) []block {
 	return blocks
 }
 
-func (f figure) save(path string, r room) error {
+func (f figure) save(path string, r space) error {
 	blocks := f.blocks(r)
 	height := 2*margin - gap
 	for _, b := range blocks {

@@ -9,17 +9,17 @@ import (
 )
 
 // A frame is a pair of axes in our style. It writes their labels itself,
-// since gonum misplaces the room for one on a log axis.
+// since gonum misplaces the space for one on a log axis.
 type frame struct {
 	plot           *plot.Plot
 	xLabel, yLabel []string
-	room           room
+	space          space
 	// below is kept free between the x axis and its label.
 	below vg.Length
 }
 
 // newFrame returns axes that take up width, and within which painters draw in turn.
-func (r room) newFrame(x, y axis, width vg.Length, painters ...painter) frame {
+func (r space) newFrame(x, y axis, width vg.Length, painters ...painter) frame {
 	p := plot.New()
 	p.BackgroundColor = nil
 	x.apply(&p.X)
@@ -34,7 +34,7 @@ func (r room) newFrame(x, y axis, width vg.Length, painters ...painter) frame {
 }
 
 // emptyFrame is for a chart with nothing to show. It has no ticks, which would suggest values.
-func (r room) emptyFrame(xLabel, yLabel string) frame {
+func (r space) emptyFrame(xLabel, yLabel string) frame {
 	return r.newFrame(axis{label: xLabel, high: 1}, axis{label: yLabel, high: 1}, r.width, func(c draw.Canvas, _ *plot.Plot) {
 		noteType.write(c, c.Center(), alignCentre, "no data")
 	})
@@ -56,14 +56,14 @@ func (a axis) apply(to *plot.Axis) {
 }
 
 func (f frame) withoutLabels(c draw.Canvas) draw.Canvas {
-	room := func(label []string) vg.Length {
+	space := func(label []string) vg.Length {
 		if len(label) == 0 {
 			return 0
 		}
 		return labelType.height(label) + textGap
 	}
 	// A marker may stick out at the top.
-	return draw.Crop(c, room(f.yLabel), 0, room(f.xLabel)+f.below, -2)
+	return draw.Crop(c, space(f.yLabel), 0, space(f.xLabel)+f.below, -2)
 }
 
 // dataArea returns the part of c that lies within the axes.
@@ -71,7 +71,7 @@ func (f frame) dataArea(c draw.Canvas) draw.Canvas { return f.plot.DataCanvas(f.
 
 // overhead returns the width and height that ticks and labels take.
 func (f frame) overhead() vg.Point {
-	trial := draw.Canvas{Rectangle: rectangle(0, 0, f.room.width, f.room.plotHeight())}
+	trial := draw.Canvas{Rectangle: rectangle(0, 0, f.space.width, f.space.plotHeight())}
 	return trial.Size().Sub(f.dataArea(trial).Size())
 }
 

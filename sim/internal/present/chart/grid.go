@@ -31,8 +31,8 @@ func (g Grid) check() error {
 	return nil
 }
 
-// columns is as many as have room, in rows of nearly equal length.
-func (g Grid) columns(r room) int {
+// columns is as many as fit, in rows of nearly equal length.
+func (g Grid) columns(r space) int {
 	least := 2.9 * vg.Inch
 	if _, isLines := g.Panels[0].(Lines); isLines {
 		least = 2 * vg.Inch
@@ -42,10 +42,10 @@ func (g Grid) columns(r room) int {
 	return (len(g.Panels) + rows - 1) / rows
 }
 
-func (g Grid) figure(r room) figure {
+func (g Grid) figure(r space) figure {
 	f := figure{title: g.Title, notes: []string{g.Note}}
 	columns := g.columns(r)
-	each := room{(r.width+2*gap)/vg.Length(columns) - 2*gap}
+	each := space{(r.width+2*gap)/vg.Length(columns) - 2*gap}
 	var rows []block
 	for charts := range slices.Chunk(g.onOneScale(), columns) {
 		var panels []figure
@@ -104,7 +104,7 @@ func (g Grid) onOneScale() []Chart {
 			values = append(values, slices.DeleteFunc(slices.Concat(panel.cells()...), math.IsNaN)...)
 		case Bars:
 			for i := range min(len(panel.Labels), maxBars) {
-				bar := panel.bar(i, room{UsualWidth})
+				bar := panel.bar(i, space{UsualWidth})
 				reach = max(reach, bar.total+bar.margin)
 			}
 		}

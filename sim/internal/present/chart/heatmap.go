@@ -50,7 +50,7 @@ func (h HeatMap) check() error {
 	return nil
 }
 
-func (h HeatMap) figure(r room) figure {
+func (h HeatMap) figure(r space) figure {
 	f := figure{title: h.Title, height: r.plotHeight(), notes: []string{h.Note}}
 	cells := h.cells()
 	values := slices.Concat(cells...)
@@ -158,7 +158,7 @@ func heatImage(cells [][]float64, colours axis) image.Image {
 	return picture
 }
 
-// namedAxis has a unit for each name, and shows every 1st, 2nd, 5th, 10th... as room allows.
+// namedAxis has a unit for each name, and shows every 1st, 2nd, 5th, 10th... as space allows.
 func namedAxis(label string, names []string, nameWidth vg.Length, crowded func(axis) bool) axis {
 	a := axis{label: label, low: -0.5, high: float64(len(names)) - 0.5}
 	for step := 0; ; step++ {

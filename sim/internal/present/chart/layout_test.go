@@ -62,10 +62,10 @@ func drawChart(t *rapid.T) Chart {
 	return h
 }
 
-// Each band keeps to its own room, so nothing is cut off and the legend is never over the data.
+// Each band keeps to its own space, so nothing is cut off and the legend is never over the data.
 func TestEverythingIsDrawnWithinItsBand(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		r, c := room{rapid.SampledFrom([]vg.Length{UsualWidth, OneColumn, TwoColumns}).Draw(t, "width") - 2*margin}, drawChart(t)
+		r, c := space{rapid.SampledFrom([]vg.Length{UsualWidth, OneColumn, TwoColumns}).Draw(t, "width") - 2*margin}, drawChart(t)
 		if rapid.Bool().Draw(t, "grid") {
 			c = Grid{Panels: []Chart{c, c, c}}
 		}

@@ -77,7 +77,7 @@ func (l Lines) check() error {
 	return nil
 }
 
-func (l Lines) figure(r room) figure {
+func (l Lines) figure(r space) figure {
 	f := figure{title: l.Title, height: r.plotHeight(), notes: []string{l.Note}}
 	all := Lines{Series: slices.Concat(l.Series, l.others)}
 	l.LogX = l.LogX && all.count(func(p point) bool { return positive(p.x) }) > 0

@@ -1,4 +1,5 @@
-// Package output fills a study's folder with tables and plots.
+// Package output puts a study's tables and its plots together in one folder. It is the only
+// package that knows both, since results, which writes the tables, may not import plots.
 package output
 
 import (
@@ -12,7 +13,7 @@ import (
 
 	"tiersim/sim/internal/present/plots"
 	"tiersim/sim/internal/results"
-	"tiersim/sim/internal/results/outfolder"
+	"tiersim/sim/internal/results/claim"
 	"tiersim/sim/internal/study"
 )
 
@@ -43,7 +44,7 @@ func Check(s *study.Study) error {
 			}
 		}
 	}
-	return outfolder.Check(dir, s.Fingerprint(), s.Force)
+	return claim.Check(dir, s.Fingerprint(), s.Force)
 }
 
 func sameFile(a, b string) bool {
@@ -53,15 +54,15 @@ func sameFile(a, b string) bool {
 }
 
 // Take makes a study's folder ready, and holds it. say hears why there is a wait, and may be nil.
-func Take(ctx context.Context, s *study.Study, say func(string)) (*outfolder.Hold, error) {
+func Take(ctx context.Context, s *study.Study, say func(string)) (*claim.Hold, error) {
 	if err := Check(s); err != nil {
 		return nil, err
 	}
-	return outfolder.Take(ctx, s.Folder(), outfolder.Terms{Fingerprint: s.Fingerprint(), Force: s.Force, Ours: ours, Shared: !s.Shard.IsWhole(), Say: say})
+	return claim.Take(ctx, s.Folder(), claim.Terms{Fingerprint: s.Fingerprint(), Force: s.Force, Ours: ours, Shared: !s.Shard.IsWhole(), Say: say})
 }
 
 // Produce makes the runs that a folder lacks. Unless they are a shard's, it then writes the tables and the plots.
-func Produce(ctx context.Context, s *study.Study, folder *outfolder.Hold, watchers results.Watchers) error {
+func Produce(ctx context.Context, s *study.Study, folder *claim.Hold, watchers results.Watchers) error {
 	err := results.Store(ctx, s, folder, watchers)
 	switch {
 	case !s.Shard.IsWhole():
@@ -125,7 +126,7 @@ func (m Merge) Do(ctx context.Context, shards *results.Shards, watchers results.
 		}
 		return dir, draw(dir, m.Plots, shards.Count())
 	}
-	folder, err := outfolder.Take(ctx, m.Out, outfolder.Terms{Fingerprint: shards.Fingerprint(), Force: m.Force, Ours: ours, Say: m.Say})
+	folder, err := claim.Take(ctx, m.Out, claim.Terms{Fingerprint: shards.Fingerprint(), Force: m.Force, Ours: ours, Say: m.Say})
 	if err != nil {
 		return "", err
 	}

@@ -1,10 +1,11 @@
 package plots
 
 import (
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"tiersim/sim/internal/results"
 )
 
 const (
@@ -166,10 +167,8 @@ func (d *Data) valueOf(r *row, column string) string {
 		d.short = map[string]string{}
 		taken := map[string]string{}
 		for _, group := range groupBy(d.rows, column) {
-			// A file's name and its folder's usually tell traces apart.
 			path := group[0].text(column)
-			parts := strings.Split(filepath.ToSlash(path), "/")
-			short := strings.Join(parts[max(0, len(parts)-2):], "/")
+			short := results.ShortPath(path)
 			if other, clash := taken[short]; clash {
 				d.short[other], d.short[path] = other, path
 			} else {

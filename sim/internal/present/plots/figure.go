@@ -222,6 +222,33 @@ func (f *figure) bars() panel {
 	}
 }
 
+// A part is one stack of every bar.
+type part struct {
+	name  string
+	value func(*row) float64
+}
+
+// stacked draws a bar of parts for each run. If total is not nil, the bars show its confidence interval.
+func (f *figure) stacked(label string, parts []part, total func(*row) float64) chart.Chart {
+	return f.assemble(func(rows []*row, title string) chart.Chart {
+		groups, names := f.labelled(rows)
+		bars := chart.Bars{Title: title, ValueLabel: label, Labels: names}
+		for _, p := range parts {
+			stack := chart.Stack{Name: p.name}
+			for _, group := range groups {
+				mean, _ := f.estimator.of(group, p.value)
+				stack.Values = append(stack.Values, mean)
+			}
+			bars.Stacks = append(bars.Stacks, stack)
+		}
+		for i := 0; total != nil && i < len(groups); i++ {
+			_, margin := f.estimator.of(groups[i], total)
+			bars.Margins = append(bars.Margins, margin)
+		}
+		return bars
+	})
+}
+
 // cells returns the label and the names along one side of a heat map, and the place of each value there.
 func (f *figure) cells(column string) (label string, names []string, places map[string]int) {
 	groups, s := groupBy(f.rows, column), scaleOf(f.rows, column)

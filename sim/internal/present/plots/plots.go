@@ -86,23 +86,8 @@ func (d *Data) timePerToken() chart.Chart {
 	perToken := func(column string) func(*row) float64 {
 		return func(r *row) float64 { return r.number(column) / r.number("decode_tokens") / u.size }
 	}
-	return f.assemble(func(rows []*row, title string) chart.Chart {
-		groups, names := f.labelled(rows)
-		bars := chart.Bars{Title: title, ValueLabel: "time per token (" + u.name + ")", Labels: names}
-		for _, part := range []string{"compute", "stall", "overhead"} {
-			stack := chart.Stack{Name: part}
-			for _, group := range groups {
-				mean, _ := f.estimator.of(group, perToken(part+"_s"))
-				stack.Values = append(stack.Values, mean)
-			}
-			bars.Stacks = append(bars.Stacks, stack)
-		}
-		for _, group := range groups {
-			_, margin := f.estimator.of(group, perToken("decode_s"))
-			bars.Margins = append(bars.Margins, margin)
-		}
-		return bars
-	})
+	parts := []part{{"compute", perToken("compute_s")}, {"stall", perToken("stall_s")}, {"overhead", perToken("overhead_s")}}
+	return f.stacked("time per token ("+u.name+")", parts, perToken("decode_s"))
 }
 
 // routing sets the gain from routing against its price, with a line for each rule as its knob turns.

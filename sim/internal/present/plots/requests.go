@@ -68,7 +68,7 @@ func (f *figure) tiers() (parts []part) {
 
 func (f *figure) hitsByTier() chart.Chart {
 	missed := part{"only with an " + unlimited, func(r *row) float64 { return ceiling(r) - percentOfBlocks("prefix_hits")(r) }}
-	return f.stacked(hitsLabel, append(f.tiers(), missed))
+	return f.stacked(hitsLabel, append(f.tiers(), missed), nil)
 }
 
 func zeroIfNull(value float64) float64 {
@@ -89,34 +89,12 @@ func (d *Data) firstToken() chart.Chart {
 		return f.stacked("mean time to first token ("+u.name+")", []part{
 			{"queue", func(r *row) float64 { return r.number("queue_s") / u.size }},
 			{"load and prefill", func(r *row) float64 { return max(0, r.number("ttft_s")-r.number("queue_s")) / u.size }},
-		})
+		}, nil)
 	}
 	quantiles := f.lines()
 	return f.assemble(func(rows []*row, title string) chart.Chart {
 		lines := quantiles(rows, title).(chart.Lines)
 		lines.YLabel = "time to first token (" + u.name + ")"
 		return lines
-	})
-}
-
-// A part is one stack of every bar.
-type part struct {
-	name  string
-	value func(*row) float64
-}
-
-func (f *figure) stacked(label string, parts []part) chart.Chart {
-	return f.assemble(func(rows []*row, title string) chart.Chart {
-		groups, names := f.labelled(rows)
-		bars := chart.Bars{Title: title, ValueLabel: label, Labels: names}
-		for _, p := range parts {
-			stack := chart.Stack{Name: p.name}
-			for _, group := range groups {
-				mean, _ := f.estimator.of(group, p.value)
-				stack.Values = append(stack.Values, mean)
-			}
-			bars.Stacks = append(bars.Stacks, stack)
-		}
-		return bars
 	})
 }

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"tiersim/internal/number"
 	"tiersim/internal/suggest"
 	"tiersim/sim/internal/present/chart"
-	"tiersim/tiers/units"
+	"tiersim/sim/internal/results"
 )
 
 // A Spec asks for one figure. Its fields are the flags of "tiersim plot", and name columns.
@@ -117,7 +116,7 @@ func (d *Data) Where(condition string) error {
 	wanted := append(strings.Split(list, ","), list)
 	numbers := make([]float64, len(wanted))
 	for i, text := range wanted {
-		numbers[i] = quantity(text)
+		numbers[i] = results.Quantity(text)
 	}
 	var kept []*row
 	var known []string
@@ -137,25 +136,6 @@ func (d *Data) Where(condition string) error {
 		return fmt.Errorf("--where %s leaves no row; some values of %s: %s", condition, column, strings.Join(known, ", "))
 	}
 	return nil
-}
-
-// quantity reads a number, with or without a unit, as a column would hold it. It is NaN if there is none.
-func quantity(text string) float64 {
-	var size units.Bytes
-	var rate units.Bandwidth
-	var time units.Nanoseconds
-	if value, err := number.Float(text); err == nil {
-		return value
-	}
-	switch {
-	case rate.UnmarshalText([]byte(text)) == nil:
-		return float64(rate)
-	case size.UnmarshalText([]byte(text)) == nil:
-		return float64(size)
-	case time.UnmarshalText([]byte(text)) == nil:
-		return time.Seconds()
-	}
-	return nan
 }
 
 // Figure draws what a spec asks for. Settings that the spec leaves out still

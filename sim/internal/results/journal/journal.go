@@ -126,15 +126,15 @@ func open(path string) (*os.File, int64, error) {
 
 // readHead returns a length of 0 where no whole record starts.
 func readHead(file io.ReaderAt, offset, size int64) (index uint32, length int64, err error) {
-	room := size - offset - headBytes - sumBytes
-	if room <= 0 {
+	left := size - offset - headBytes - sumBytes
+	if left <= 0 {
 		return 0, 0, nil
 	}
 	var head [headBytes]byte
 	if _, err := file.ReadAt(head[:], offset); err != nil {
 		return 0, 0, err
 	}
-	if claimed := binary.LittleEndian.Uint64(head[4:]); claimed <= uint64(room) {
+	if claimed := binary.LittleEndian.Uint64(head[4:]); claimed <= uint64(left) {
 		length = int64(claimed)
 	}
 	return binary.LittleEndian.Uint32(head[:]), length, nil

@@ -16,6 +16,8 @@ import (
 	"regexp"
 	"sync"
 	"time"
+
+	"tiersim/internal/atomicfile"
 )
 
 var fileName = regexp.MustCompile(`^[0-9a-f-]+\.[A-Z2-7]{12}\.(journal|jsonl)$`)
@@ -115,11 +117,8 @@ func (w *Writer) write(index uint32, record io.Reader, length int64) error {
 }
 
 func (w *Writer) stop(err error) error {
-	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		err = inner.Err
-	}
 	if err != nil && w.stopped == nil {
-		w.stopped = fmt.Errorf("cannot write to %s: %w", w.dir, err)
+		w.stopped = fmt.Errorf("cannot write to %s: %w", w.dir, atomicfile.Cause(err))
 	}
 	return w.stopped
 }

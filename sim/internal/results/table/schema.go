@@ -21,10 +21,7 @@ func (g orderedGroup) GoType() reflect.Type { return reflect.TypeFor[map[string]
 func schemaOf(name string, columns []Column) *parquet.Schema {
 	root := orderedGroup{Group: parquet.Group{}}
 	for _, column := range columns {
-		node := nodeOf(column.Type)
-		if column.Optional {
-			node = parquet.Optional(node)
-		}
+		node := column.node()
 		field := parquet.Group{validText(column.Name): node}.Fields()[0]
 		root.Group[field.Name()] = node
 		root.fields = append(root.fields, field)
@@ -32,23 +29,19 @@ func schemaOf(name string, columns []Column) *parquet.Schema {
 	return parquet.NewSchema(name, root)
 }
 
-func nodeOf(t Type) parquet.Node {
-	// Most text repeats from row to row, and every reader knows this encoding.
-	text := parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
-	switch t {
-	case Int:
-		return parquet.Int(64)
-	case Float:
-		return parquet.Leaf(parquet.DoubleType)
-	case Bool:
-		return parquet.Leaf(parquet.BooleanType)
-	case String:
-		return text
-	case Strings:
-		return parquet.List(text)
-	default:
-		return parquet.Map(text, parquet.Int(64))
+func (c Column) node() parquet.Node {
+	if c.Optional {
+		return parquet.Optional(nodes[c.Type])
 	}
+	return nodes[c.Type]
+}
+
+// Most text repeats from row to row, and every reader knows this encoding.
+var textNode = parquet.Encoded(parquet.String(), &parquet.RLEDictionary)
+
+var nodes = []parquet.Node{
+	Int: parquet.Int(64), Float: parquet.Leaf(parquet.DoubleType), Bool: parquet.Leaf(parquet.BooleanType),
+	String: textNode, Strings: parquet.List(textNode), Counts: parquet.Map(textNode, parquet.Int(64)),
 }
 
 // columnsOf is the inverse of schemaOf.
@@ -56,32 +49,15 @@ func columnsOf(schema *parquet.Schema) ([]Column, error) {
 	var columns []Column
 	for _, field := range schema.Fields() {
 		column := Column{Name: field.Name(), Optional: field.Optional()}
-		for column.Type <= Counts && !sameShape(field, nodeOf(column.Type)) {
+		for column.Type <= Counts && !parquet.EqualNodes(field, column.node()) {
 			column.Type++
 		}
-		if column.Type > Counts || field.Repeated() {
+		if column.Type > Counts {
 			return nil, fmt.Errorf("column %q has a type that tiersim does not write", column.Name)
 		}
 		columns = append(columns, column)
 	}
 	return columns, nil
-}
-
-func sameShape(got, want parquet.Node) bool {
-	if got.Leaf() || want.Leaf() {
-		return got.Leaf() == want.Leaf() && got.Type().String() == want.Type().String()
-	}
-	gotFields, wantFields := got.Fields(), want.Fields()
-	if len(gotFields) != len(wantFields) {
-		return false
-	}
-	for i, g := range gotFields {
-		w := wantFields[i]
-		if g.Name() != w.Name() || g.Optional() != w.Optional() || g.Repeated() != w.Repeated() || !sameShape(g, w) {
-			return false
-		}
-	}
-	return true
 }
 
 // presentLevel is the definition level of a cell that is not NULL. An entry of a list or map has one more.

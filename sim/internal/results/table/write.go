@@ -13,13 +13,16 @@ import (
 // These bound what is held in memory: a row group, compressed, and for each of a hundred columns a page that is not.
 const rowGroupRows, pageBytes = 1 << 16, 1 << 15
 
+const batchRows = 64
+
 // A Writer streams rows to a table, which appears on Commit. It is for one goroutine at a time.
 type Writer struct {
 	path    string
 	columns []Column
 	file    *atomicfile.File
 	parquet *parquet.GenericWriter[any]
-	row     [1]parquet.Row
+	// batch holds rows until there are batchRows. parquet-go is slower with one row at a time.
+	batch []parquet.Row
 	// stopped is why no more can be written.
 	stopped error
 }
@@ -53,20 +56,30 @@ func (w *Writer) Append(cells ...any) error {
 	if err := checkRow(w.columns, cells); err != nil {
 		return fmt.Errorf("cannot write %s: %w", w.path, err)
 	}
-	row, leaf := w.row[0][:0], 0
+	// Growing within the capacity brings back the memory of an earlier row.
+	w.batch = slices.Grow(w.batch, 1)[:len(w.batch)+1]
+	row, leaf := w.batch[len(w.batch)-1][:0], 0
 	for i, column := range w.columns {
 		row = appendCell(row, leaf, column, cells[i])
 		leaf += column.leaves()
 	}
-	w.row[0] = row
-	_, w.stopped = w.parquet.WriteRows(w.row[:])
+	if w.batch[len(w.batch)-1] = row; len(w.batch) == batchRows {
+		w.flush()
+	}
 	return w.stopped
+}
+
+func (w *Writer) flush() {
+	if w.stopped == nil {
+		_, w.stopped = w.parquet.WriteRows(w.batch)
+	}
+	w.batch = w.batch[:0]
 }
 
 // Commit makes the table appear, unless a write failed.
 func (w *Writer) Commit() error {
 	defer w.Discard()
-	if w.stopped != nil {
+	if w.flush(); w.stopped != nil {
 		return w.stopped
 	}
 	if err := w.parquet.Close(); err != nil {

@@ -1,4 +1,4 @@
-// Command studies runs the scenarios in docs/studies, and redraws their figures, tables and index.
+// Command redraw runs the scenarios in docs/studies, and redraws their figures, tables and index.
 //
 //	go run ./sim/internal/tools/redraw [NAME...]
 //
@@ -56,7 +56,7 @@ var studies = []study{
 
 func main() {
 	if err := redraw(context.Background(), folder, os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "studies:", err)
+		fmt.Fprintln(os.Stderr, "redraw:", err)
 		os.Exit(1)
 	}
 }
@@ -82,7 +82,7 @@ func redraw(ctx context.Context, dir string, names []string) error {
 		if err := shrink(s.path(dir, ".png")); err != nil {
 			return err
 		}
-		if err := write(s.path(dir, ".md"), r.page.with(r.section())); err != nil {
+		if err := atomicfile.WriteBytes(s.path(dir, ".md"), []byte(r.page.with(r.section()))); err != nil {
 			return err
 		}
 		rows.WriteString(r.indexRows())
@@ -91,7 +91,7 @@ func redraw(ctx context.Context, dir string, names []string) error {
 	if len(names) > 0 {
 		return nil
 	}
-	return write(filepath.Join(dir, indexFile), index.with(indexSection(rows.String())))
+	return atomicfile.WriteBytes(filepath.Join(dir, indexFile), []byte(index.with(indexSection(rows.String()))))
 }
 
 // named returns the studies of some names, or all of them.
@@ -112,8 +112,4 @@ func named(names []string) ([]study, error) {
 		chosen = append(chosen, s)
 	}
 	return chosen, nil
-}
-
-func write(path, text string) error {
-	return atomicfile.WriteBytes(path, []byte(text))
 }

@@ -80,7 +80,7 @@ func copyOfLeech(t *testing.T, old, changed string) (study, string) {
 		if name == "leech.yaml" {
 			text = []byte(strings.Replace(string(text), old, changed, 1))
 		}
-		if err != nil || write(filepath.Join(dir, name), string(text)) != nil {
+		if err != nil || os.WriteFile(filepath.Join(dir, name), text, 0o666) != nil {
 			t.Fatalf("cannot copy %s: %v", name, err)
 		}
 	}

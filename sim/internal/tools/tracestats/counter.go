@@ -8,7 +8,7 @@ const levels = 13
 // denseIDs bounds the ids that are looked up in a slice, so that a few huge ones cost little.
 const denseIDs = 1024
 
-// A counter tallies the rows of one layer. A stretch is a series of rows from
+// A counter counts the rows of one layer. A stretch is a series of rows from
 // adjacent tokens of one sequence; only rows of one stretch are paired or grouped.
 type counter struct {
 	// experts are in the order of first use. dense and sparse give, by id, one more than the index.
@@ -19,10 +19,10 @@ type counter struct {
 	rows, lookups int64
 	lastToken     int64
 	stretchStart  int64
-	sequence      sequenceTally
+	sequence      sequenceCounts
 
 	reuse, shuffled share
-	groups          [levels]groupTally
+	groups          [levels]groupCounts
 	recency         recency
 	// distances counts the lookups at each reuse distance, from 1.
 	distances []int64
@@ -45,15 +45,15 @@ func (s share) plus(other share) share { return share{s.part + other.part, s.who
 // value is NaN for a share of nothing.
 func (s share) value() float64 { return s.part / s.whole }
 
-type sequenceTally struct {
+type sequenceCounts struct {
 	seq                      int
 	firstRow, lookups, pairs int64
 	// matches sums, over all pairs of rows however far apart, the experts that they share.
 	matches float64
 }
 
-// A groupTally sums the distinct experts of the whole groups of one size.
-type groupTally struct {
+// groupCounts sums the distinct experts of the whole groups of one size.
+type groupCounts struct {
 	groups, experts int64
 	// open counts those of the group that is not yet whole.
 	open int64
@@ -64,7 +64,7 @@ func (c *counter) add(seq int, token int64, ids []int32) {
 	newSequence := c.rows == 0 || seq != c.sequence.seq
 	if newSequence {
 		c.shuffled = c.shuffledReuse()
-		c.sequence = sequenceTally{seq: seq, firstRow: c.rows}
+		c.sequence = sequenceCounts{seq: seq, firstRow: c.rows}
 	}
 	if newSequence || token != c.lastToken+1 {
 		c.stretchStart = c.rows
@@ -123,10 +123,10 @@ func (c *counter) extendGroups(newBelow *[levels + 1]int64) {
 	var fresh int64
 	for level := levels - 1; level >= 0; level-- {
 		fresh += newBelow[level+1]
-		tally := &c.groups[level]
-		tally.open += fresh
+		counts := &c.groups[level]
+		counts.open += fresh
 		if length&(1<<level-1) == 0 {
-			*tally = groupTally{groups: tally.groups + 1, experts: tally.experts + tally.open}
+			*counts = groupCounts{groups: counts.groups + 1, experts: counts.experts + counts.open}
 		}
 	}
 }

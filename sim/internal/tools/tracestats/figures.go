@@ -53,8 +53,8 @@ func (c *counter) figures(layer, experts int) layerFigures {
 		f.carriers[i] = slotsFor(f.staticHits, percent)
 	}
 	unread := 1 - float64(c.lookups)/float64(c.rows)/float64(experts)
-	for level, tally := range c.groups {
-		u := union{tokens: 1 << level, adjacent: float64(tally.experts) / float64(tally.groups)}
+	for level, counts := range c.groups {
+		u := union{tokens: 1 << level, adjacent: float64(counts.experts) / float64(counts.groups)}
 		if u.tokens > c.rows {
 			break
 		}

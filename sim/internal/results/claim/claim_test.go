@@ -1,4 +1,4 @@
-package outfolder
+package claim
 
 import (
 	"os"
@@ -43,32 +43,32 @@ func wantError(t *testing.T, err error, part string) {
 
 func TestOnlyForceReplacesResultsAndOnlyOurs(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "out[1]")
-	must(t, Claim(dir, "never written", false, ours))
-	must(t, Claim(dir, "a", false, ours))
+	must(t, Folder(dir, "never written", false, ours))
+	must(t, Folder(dir, "a", false, ours))
 	touch(t, dir, "runs.parquet", "plots/hit.png", "notes.txt", "plots/mine.svg", "plots/old.png/kept")
-	must(t, Claim(dir, "a", false, ours))
-	wantError(t, Claim(dir, "b", false, ours), "holds other results")
+	must(t, Folder(dir, "a", false, ours))
+	wantError(t, Folder(dir, "b", false, ours), "holds other results")
 	wantFiles(t, dir, true, "runs.parquet", "plots/hit.png")
 
-	must(t, Claim(dir, "b", true, ours))
+	must(t, Folder(dir, "b", true, ours))
 	wantFiles(t, dir, false, "runs.parquet", "plots/hit.png")
 	wantFiles(t, dir, true, "notes.txt", "plots/mine.svg", "plots/old.png/kept")
-	must(t, Claim(dir, "b", false, ours))
-	wantError(t, Claim(dir, "a", false, ours), "--force")
+	must(t, Folder(dir, "b", false, ours))
+	wantError(t, Folder(dir, "a", false, ours), "--force")
 }
 
 func TestAFolderOfOtherFilesIsLeftAsItIs(t *testing.T) {
 	dir := t.TempDir()
 	touch(t, dir, "thesis.tex")
-	wantError(t, Claim(dir, "", false, ours), `such as "thesis.tex"`)
+	wantError(t, Folder(dir, "", false, ours), `such as "thesis.tex"`)
 	wantFiles(t, dir, false, markerName)
-	wantError(t, Claim(filepath.Join(dir, "thesis.tex"), "a", true, ours), "cannot put results in")
+	wantError(t, Folder(filepath.Join(dir, "thesis.tex"), "a", true, ours), "cannot put results in")
 }
 
 func TestForceDoesNotFollowALinkOutOfTheFolder(t *testing.T) {
 	dir, figures := t.TempDir(), t.TempDir()
 	touch(t, figures, "photo.png")
 	must(t, os.Symlink(figures, filepath.Join(dir, "plots")))
-	must(t, Claim(dir, "a", true, ours))
+	must(t, Folder(dir, "a", true, ours))
 	wantFiles(t, figures, true, "photo.png")
 }

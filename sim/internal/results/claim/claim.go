@@ -1,10 +1,10 @@
-// Package outfolder keeps one command's results from mixing with, or replacing, other files.
-package outfolder
+// Package claim marks and locks a folder, so that one command's results neither mix with other files nor replace them.
+// It knows nothing of what goes in the folder.
+package claim
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,11 +17,11 @@ import (
 // markerName is the hidden file that holds the fingerprint of a folder's results.
 const markerName = ".tiersim"
 
-// Claim makes dir ready for the results that fingerprint stands for. It accepts
+// Folder makes dir ready for the results that fingerprint stands for. It accepts
 // a folder that is new, empty or claimed with the same fingerprint. Any other
 // it refuses, unless force: then it removes the files that match ours, which
 // are slash-separated globs within dir, and leaves everything else.
-func Claim(dir, fingerprint string, force bool, ours []string) error {
+func Folder(dir, fingerprint string, force bool, ours []string) error {
 	state, err := inspect(dir, fingerprint, force)
 	if err != nil || state == claimed {
 		return err
@@ -34,13 +34,10 @@ func Claim(dir, fingerprint string, force bool, ours []string) error {
 			return unusable(dir, err)
 		}
 	}
-	return atomicfile.Write(filepath.Join(dir, markerName), func(w io.Writer) error {
-		_, err := io.WriteString(w, fingerprint+"\n")
-		return err
-	})
+	return atomicfile.WriteBytes(filepath.Join(dir, markerName), []byte(fingerprint+"\n"))
 }
 
-// Check returns the error with which Claim would refuse a folder, and changes nothing.
+// Check returns the error with which Folder would refuse a folder, and changes nothing.
 func Check(dir, fingerprint string, force bool) error {
 	_, err := inspect(dir, fingerprint, force)
 	return err
@@ -102,7 +99,7 @@ func removeStale(dir string, globs []string) error {
 				err = root.Remove(name)
 			}
 			if err != nil {
-				return fmt.Errorf("cannot remove %s: %w", name, cause(err))
+				return fmt.Errorf("cannot remove %s: %w", name, atomicfile.Cause(err))
 			}
 		}
 	}
@@ -110,13 +107,5 @@ func removeStale(dir string, globs []string) error {
 }
 
 func unusable(dir string, err error) error {
-	return fmt.Errorf("cannot put results in %s: %w; choose another --out", dir, cause(err))
-}
-
-// cause drops the name of the system call.
-func cause(err error) error {
-	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		return inner.Err
-	}
-	return err
+	return fmt.Errorf("cannot put results in %s: %w; choose another --out", dir, atomicfile.Cause(err))
 }

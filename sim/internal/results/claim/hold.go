@@ -1,4 +1,4 @@
-package outfolder
+package claim
 
 import (
 	"context"
@@ -21,7 +21,7 @@ var (
 
 // Terms say what a folder is wanted for.
 type Terms struct {
-	// Fingerprint, Force and Ours are as for Claim.
+	// Fingerprint, Force and Ours are as for Folder.
 	Fingerprint string
 	Force       bool
 	Ours        []string
@@ -63,7 +63,7 @@ func Take(ctx context.Context, dir string, terms Terms) (*Hold, error) {
 			}
 			continue
 		}
-		if err := Claim(dir, terms.Fingerprint, terms.Force, terms.Ours); err != nil {
+		if err := Folder(dir, terms.Fingerprint, terms.Force, terms.Ours); err != nil {
 			_ = h.lock.Unlock()
 			return nil, err
 		}

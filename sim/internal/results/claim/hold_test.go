@@ -1,4 +1,4 @@
-package outfolder
+package claim
 
 import (
 	"context"

@@ -49,8 +49,11 @@ func (s *Spec) placementRequest(firstPosition int) placement.Request {
 	if s.Read == settings.Mmap {
 		request.Drive.RequestBytes = s.ReadAhead
 	}
-	for _, pool := range s.AllPools() {
-		named := placement.NamedPool{Name: pool.Name, Tier: pool.Tier, Kind: request.MainKind, Size: settings.Size{Auto: true}, Exclusive: pool.Exclusive}
+	for kind, policy := range s.Automatic {
+		request.Cyclic[kind], request.AutomaticPins[kind] = s.IsCyclic(traces.Kind(kind)), policy.pins()
+	}
+	for i, pool := range s.AllPools() {
+		named := placement.NamedPool{Name: pool.Name, Tier: pool.Tier, Kind: request.MainKind, Size: settings.Size{Auto: true}, Exclusive: pool.Exclusive, Pins: s.pinsOf(i)}
 		if pool.Holds != "" {
 			named.Kind = pool.Holds.Kind()
 		}
@@ -93,8 +96,8 @@ func (s *Spec) config(source traces.Source) (config *replay.Config, err error) {
 			traffic.Policies = append(traffic.Policies, s.PrefixPolicy(pool))
 		}
 	}
-	if config.Recipes, err = recipesOf(s, source); err == nil {
-		config.Replicated, err = replicasOf(s, source)
+	if config.Replicated, err = replicasOf(s, source); err == nil {
+		config.Recipes, err = recipesOf(s, source, config.Replicated)
 	}
 	return config, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/policies"
+	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
 	"tiersim/traces"
@@ -24,9 +25,9 @@ func followMainKind(spec *Spec) (err error) {
 	return err
 }
 
-// chooseDefaults gives a policy to each pool that nobody sized or listed. LRU would
+// chooseAutomatic gives a policy to the pools that placement adds. LRU would
 // always miss what is read in a cycle, so tiles and dense KV are pinned.
-func chooseDefaults(spec *Spec) (err error) {
+func chooseAutomatic(spec *Spec) (err error) {
 	if spec.PageCache, err = builtin(spec, traces.Expert, settings.DefaultPolicy); err != nil {
 		return err
 	}
@@ -39,18 +40,55 @@ func chooseDefaults(spec *Spec) (err error) {
 			return err
 		}
 	}
-	kind := spec.Plan.Main.Kind
-	if main, _ := spec.Main(); kind == traces.Prefix || len(spec.Pools) > 0 || main.Policy != nil || main.Size != nil && !main.Size.Auto {
-		return nil
+	return nil
+}
+
+// mainDefault tells what becomes of a main of tiles or KV that nobody sized, listed or gave a policy:
+// it leaves space unpinned for what streams in, or it is like any automatic pool. If neither, it keeps its policy.
+func (s *Spec) mainDefault() (streams, automatic bool) {
+	main, _ := s.Main()
+	if kind := s.MainKind(); kind == traces.Prefix || kind == traces.Expert || len(s.Pools) > 0 || main.Policy != nil || main.Size != nil && !main.Size.Auto {
+		return false, false
 	}
-	switch _, uploads := spec.MissAction(); {
-	case spec.Plan.Main.AtHome || kind == traces.Expert:
-	case spec.Prefetcher.KnownOrder:
-		spec.Policies[0], err = builtin(spec, kind, fmt.Sprintf("pinned-lru:share=%g", pinnedShare(spec)))
-	case spec.Prefetcher.New == nil && uploads == 0:
+	_, uploads := s.MissAction()
+	return s.Prefetcher.KnownOrder, s.Prefetcher.New == nil && uploads == 0
+}
+
+// chooseMainPolicy applies mainDefault, once the size of main is known.
+func chooseMainPolicy(spec *Spec) (err error) {
+	kind, store := spec.MainKind(), spec.Plan.MainStore()
+	switch streams, automatic := spec.mainDefault(); {
+	case store == nil || spec.Plan.Main.AtHome:
+	case streams:
+		share := spec.streamingPins(spec.Plan.Objects[kind], store.Pools[0])
+		spec.Policies[0], err = builtin(spec, kind, fmt.Sprintf("pinned-lru:share=%g", share))
+	case automatic:
 		spec.Policies[0] = spec.Automatic[kind]
 	}
 	return err
+}
+
+// pinsOf tells placement how much one of Settings.AllPools will pin.
+func (s *Spec) pinsOf(pool int) placement.Pins {
+	switch streams, automatic := s.mainDefault(); {
+	case streams:
+		return s.streamingPins
+	case automatic:
+		return s.Automatic[s.MainKind()].pins()
+	}
+	return s.Policies[pool].pins()
+}
+
+// pins returns nil unless the policy pins the objects of a profile, in all of its pool or in a share.
+func (p Policy) pins() placement.Pins {
+	share, pinsSome := p.Args["share"].(float64)
+	if p.Fixed {
+		share, pinsSome = 1, true
+	}
+	if p.Choice.Profile == nil || !pinsSome {
+		return nil
+	}
+	return func(*placement.Objects, *placement.Pool) float64 { return share }
 }
 
 func builtin(spec *Spec, kind traces.Kind, name string) (policy Policy, err error) {
@@ -62,16 +100,16 @@ func builtin(spec *Spec, kind traces.Kind, name string) (policy Policy, err erro
 	return policy, err
 }
 
-// pinnedShare returns how much of main can be pinned, and still leave room for what streams into the layers ahead.
-func pinnedShare(spec *Spec) float64 {
-	objects, layers := spec.Plan.Objects[spec.Plan.Main.Kind], spec.Plan.MainStore().Layers
+// streamingPins returns how much of main can be pinned, and still leave space for what streams into the layers ahead.
+func (s *Spec) streamingPins(objects *placement.Objects, main *placement.Pool) float64 {
+	layers := main.Layers
 	var largest float64
 	for _, layer := range layers {
 		// Pins are whole objects, so a layer may have one fewer than its share.
 		largest = max(largest, float64(objects.Bytes[layer])*float64(objects.Counts[layer]+1))
 	}
 	// The budget is the pins, and for each layer in flight its size less its share of them.
-	inFlight, budget := float64(spec.Prefetcher.Args.Integer("ahead")+1), float64(spec.Plan.Main.Bytes)
+	inFlight, budget := float64(s.Prefetcher.Args.Integer("ahead")+1), float64(main.Capacity)
 	pins := (budget - inFlight*largest) / (1 - inFlight/float64(len(layers)))
 	if inFlight >= float64(len(layers)) || pins <= 0 {
 		return 0

@@ -9,8 +9,12 @@ import (
 	"tiersim/traces"
 )
 
-// recipesOf says how to make each pool of the plan.
-func recipesOf(spec *Spec, source traces.Source) ([]pools.Recipe, error) {
+// recipesOf says how to make each pool of the plan. No pool pins the replicated experts, which are never looked up.
+func recipesOf(spec *Spec, source traces.Source, replicated []pools.Key) ([]pools.Recipe, error) {
+	isReplica := map[pools.Key]bool{}
+	for _, key := range replicated {
+		isReplica[key] = true
+	}
 	recipes := make([]pools.Recipe, len(spec.Plan.Pools))
 	for i, pool := range spec.Plan.Pools {
 		policy := spec.PolicyOf(pool)
@@ -22,7 +26,9 @@ func recipesOf(spec *Spec, source traces.Source) ([]pools.Recipe, error) {
 		if err != nil {
 			return nil, err
 		}
-		recipes[i].Ranking = slices.DeleteFunc(ranking, func(key pools.Key) bool { return !pool.Share.Has(key.ID) })
+		recipes[i].Ranking = slices.DeleteFunc(ranking, func(key pools.Key) bool {
+			return !pool.Share.Has(key.ID) || pool.Kind == traces.Expert && isReplica[key]
+		})
 	}
 	return recipes, nil
 }

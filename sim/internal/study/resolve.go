@@ -130,10 +130,13 @@ func (run *Run) place(machine *tiers.Machine) (err error) {
 			return err
 		}
 	}
+	if err := chooseAutomatic(run.Spec); err != nil {
+		return err
+	}
 	if run.Plan, err = placement.Place(machine, run.placementRequest(run.trace.FirstPosition)); err != nil {
 		return err
 	}
-	if err := chooseDefaults(run.Spec); err != nil {
+	if err := chooseMainPolicy(run.Spec); err != nil {
 		return err
 	}
 	return cmp.Or(checkPolicies(run.Spec), checkPlan(run.Spec))

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"slices"
 	"sort"
 
 	"tiersim/sim/model"
@@ -24,19 +23,16 @@ func kvOf(m *model.Model, layers []int, context int) units.Bytes {
 
 // findSpills works out the context from which each kind no longer fits whole on the first tier, beside those before it.
 func (p *placer) findSpills() {
-	dense := plus(p.Model.Head.Bytes, p.Objects[traces.Tile].total(p.Layers))
-	for _, layer := range p.Layers {
-		dense = plus(dense, p.stateOf(layer))
-	}
-	room := p.room(0)
+	dense := plus(p.Model.Head.Bytes, p.denseOf(p.Layers))
+	free := p.free(0)
 	spill := func(kind traces.Kind, fixed units.Bytes, sequences int) {
 		const longest = 1<<31 - 1
 		p.SpillContexts[kind] = NeverSpills
-		if len(p.Objects[kind].Layers) == 0 || room == units.Unlimited {
+		if len(p.Objects[kind].Layers) == 0 || free == units.Unlimited {
 			return
 		}
 		overflows := func(context int) bool {
-			return plus(fixed, times(kvOf(p.Model, p.Layers, context), int64(sequences))) > room
+			return plus(fixed, times(kvOf(p.Model, p.Layers, context), int64(sequences))) > free
 		}
 		if context := sort.Search(longest, overflows); context < longest {
 			p.SpillContexts[kind] = context
@@ -47,56 +43,54 @@ func (p *placer) findSpills() {
 	spill(traces.Expert, plus(dense, p.Objects[traces.Expert].total(p.Layers)), p.Sequences)
 }
 
-// Elastic is an automatic pool of experts that has the room which KV does not need yet.
+// Elastic is an automatic pool of experts that borrows the memory which KV does not need yet.
 // Its Pool is as large as it gets.
 type Elastic struct {
 	Pool *Pool
 
 	model *model.Model
-	// kvLayers keep their KV on the pool's tier, in kvRoom at most, and no context is shorter than first.
-	kvLayers     []int
-	kvRoom, room units.Bytes
-	first        int
-	size         Size
+	// kvLayers keep their KV on the pool's tier, in kvBytes at most, and no context is shorter than first.
+	kvLayers []int
+	kvBytes  units.Bytes
+	first    int
+	// least is the pool's size at the longest context.
+	least units.Bytes
 }
 
 // Budgets returns the pool's budgets while the sequences in memory have these contexts.
 func (e *Elastic) Budgets(contexts []int) []int64 {
 	resized := *e.Pool
-	resized.resize(e.size, e.roomAt(contexts))
+	resized.resize(e.limitAt(contexts))
 	return resized.Budgets
 }
 
-func (e *Elastic) roomAt(contexts []int) units.Bytes {
+func (e *Elastic) limitAt(contexts []int) units.Bytes {
 	var kv units.Bytes
 	for _, context := range contexts {
 		kv = plus(kv, kvOf(e.model, e.kvLayers, max(context, e.first)))
 	}
-	return e.room + max(0, e.kvRoom-kv)
+	return e.least + max(0, e.kvBytes-kv)
 }
 
-func (p *placer) findElastic(tenants []*tenant) {
-	onTop := func(kind traces.Kind) *tenant {
-		at := slices.IndexFunc(tenants, func(t *tenant) bool { return t.Kind == kind && t.named[0].tier == 0 && t.named[0].Size.Auto })
-		if at < 0 {
-			return nil
+// findElastic makes the experts' pool elastic if both it and KV have automatic sizes on the first tier.
+func (p *placer) findElastic(chains []chain) {
+	var onTop [3]*chain
+	for i, c := range chains {
+		if !c.second && c.tops[0].Tier == 0 && c.tops[0].size.Auto {
+			onTop[c.Kind] = &chains[i]
 		}
-		return tenants[at]
 	}
-	kv, experts := onTop(traces.KV), onTop(traces.Expert)
-	if kv == nil || experts == nil || len(experts.groups[0].tops) == 0 {
+	kv, experts := onTop[traces.KV], onTop[traces.Expert]
+	if kv == nil || experts == nil || experts.onTop {
 		return
 	}
-	pool := experts.groups[0].tops[0]
-	e := &Elastic{
-		Pool: pool, model: p.Model, kvLayers: kv.rest, kvRoom: kv.total(kv.rest),
-		room: pool.Capacity, first: p.FirstContext, size: experts.named[0].Size,
+	pool := experts.pools[0]
+	e := &Elastic{Pool: pool, model: p.Model, kvLayers: kv.layers, kvBytes: kv.total(kv.layers), first: p.FirstContext, least: pool.Capacity}
+	if !kv.onTop {
+		e.kvBytes = kv.pools[0].Capacity
 	}
-	if tops := kv.groups[0].tops; len(tops) > 0 {
-		e.kvRoom = tops[0].Capacity
-	}
-	pool.resize(e.size, e.roomAt(make([]int, p.Sequences)))
-	if pool.Capacity > e.room {
-		p.Elastic = e
+	final := pool.Budgets
+	if pool.resize(e.limitAt(make([]int, p.Sequences))); pool.Capacity > e.least {
+		p.Elastic, pool.FinalBudgets = e, final
 	}
 }

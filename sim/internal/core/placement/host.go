@@ -1,12 +1,31 @@
 package placement
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
+	"tiersim/tiers"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
+
+// hostOf prefers a processor on a DRAM tier below the first; on unified memory it is the second one.
+func hostOf(machine *tiers.Machine) int {
+	host := NoHost
+	for processor := len(machine.Processors) - 1; processor > 0; processor-- {
+		memory := machine.MemoryOf(processor)
+		if memory > 0 && machine.Tiers[memory].Kind == tiers.DRAM {
+			host = processor
+		} else if memory == 0 && (host == NoHost || machine.MemoryOf(host) == 0) {
+			host = processor
+		}
+	}
+	return host
+}
+
+// ErrNoHost says what a machine lacks when work is asked of its host.
+var ErrNoHost = errors.New("the machine has no host: add a processor on a dram tier, such as {name: cpu, memory: dram}")
 
 // shareWithHost decides which blocks the host computes whole, and of which it computes the experts.
 func (p *placer) shareWithHost() error {
@@ -17,6 +36,8 @@ func (p *placer) shareWithHost() error {
 		return fmt.Errorf("--ngl: %w", ErrNoHost)
 	case p.Host == NoHost && len(hosted) > 0:
 		return fmt.Errorf("--n-cpu-moe: %w", ErrNoHost)
+	case p.DenseShare > 0 && (p.Host == NoHost || p.Machine.MemoryOf(p.Host) > 0):
+		return fmt.Errorf("dense_share needs two processors on the first tier, as on unified memory, and %s lacks them: try --ngl", p.Machine.Name)
 	case p.WholeLayers && p.Host != NoHost && p.Machine.MemoryOf(p.Host) > 0:
 		p.keepWholeLayers()
 	}
@@ -26,7 +47,7 @@ func (p *placer) shareWithHost() error {
 // keepWholeLayers gives the host more experts, and then whole blocks, until the rest fits on the first tier.
 func (p *placer) keepWholeLayers() {
 	blocks := len(p.Model.Layers)
-	for p.onFirstTier() > p.room(0) && p.HostLayers <= blocks {
+	for p.onFirstTier() > p.free(0) && p.HostLayers <= blocks {
 		if p.HostExpertLayers < blocks && len(p.ExpertLayers) > 0 {
 			p.HostExpertLayers++
 		} else {
@@ -40,27 +61,11 @@ func (p *placer) keepWholeLayers() {
 func (p *placer) onFirstTier() units.Bytes {
 	_, own := cut(p.Layers, p.HostLayers)
 	_, experts := cut(p.Layers, p.HostExpertLayers)
-	total := plus(p.Objects[traces.Expert].total(experts), plus(p.Objects[traces.Tile].total(own), p.Objects[traces.KV].total(own)))
-	for _, layer := range own {
-		total = plus(total, p.stateOf(layer))
-	}
+	total := plus(p.Objects[traces.Expert].total(experts), plus(p.denseOf(own), p.Objects[traces.KV].total(own)))
 	if p.HostLayers <= len(p.Model.Layers) {
 		total = plus(total, p.Model.Head.Bytes)
 	}
 	return total
-}
-
-// promiseHostKV keeps room in the host's memory for the KV of its layers, which an engine allocates before it pages weights in.
-func (p *placer) promiseHostKV() (memory int, promised units.Bytes) {
-	hosted, _ := cut(p.Layers, p.HostLayers)
-	if len(hosted) == 0 {
-		return 0, 0
-	}
-	memory = p.Machine.MemoryOf(p.Host)
-	if needed := p.Objects[traces.KV].total(hosted); needed <= p.unpromised(memory) {
-		p.promised[memory], promised = p.promised[memory]+needed, needed
-	}
-	return memory, promised
 }
 
 // cut parts the layers below a block from the rest.

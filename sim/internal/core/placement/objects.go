@@ -69,6 +69,25 @@ func (o *Objects) total(layers []int) units.Bytes {
 	return total
 }
 
+// countOf returns how many objects of some layers are in a share.
+func (o *Objects) countOf(layers []int, share Share) (count int64) {
+	for _, layer := range layers {
+		count += int64(share.among(o.Counts[layer]))
+	}
+	return count
+}
+
+// sizeOf returns what a share of the objects of some layers takes in a pool, where a page of KV counts whole however full it is.
+func (o *Objects) sizeOf(layers []int, share Share) (total units.Bytes) {
+	if o.Kind == traces.Tile {
+		return o.total(layers)
+	}
+	for _, layer := range layers {
+		total = plus(total, times(o.Bytes[layer], int64(share.among(o.Counts[layer]))))
+	}
+	return total
+}
+
 const smallerModel = "choose a smaller quant or a larger machine"
 
 func (r *Request) experts() *Objects {

@@ -1,8 +1,7 @@
 package placement
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"slices"
 
 	"tiersim/tiers"
@@ -10,21 +9,21 @@ import (
 	"tiersim/traces"
 )
 
+// A placer makes the plan for a request.
 type placer struct {
 	*Plan
 	Request
-	// promised holds, by tier, the sizes of the named pools that have yet to claim their room.
-	promised []units.Bytes
 }
 
-// Place gives the first tier its dense weights, then KV, then experts, and the tiers below the rest.
+// Place gives memory first to what never moves, then to the sizes that were asked for,
+// and then to whatever saves the most time for each byte.
 func Place(machine *tiers.Machine, request Request) (*Plan, error) {
 	plan := &Plan{
 		Machine: machine, Host: hostOf(machine), Claims: make([][]Claim, len(machine.Tiers)),
 		Main: Main{Kind: request.MainKind, Tier: -1}, drive: request.Drive,
 	}
 	plan.Objects = [...]*Objects{traces.Expert: request.experts(), traces.KV: request.pages(), traces.Tile: request.tiles()}
-	p := &placer{plan, request, make([]units.Bytes, len(machine.Tiers))}
+	p := &placer{plan, request}
 	p.findSpills()
 	for _, step := range []func() error{p.startServing, p.shareWithHost, p.placeFixed, p.placeKinds, p.finishServing} {
 		if err := step(); err != nil {
@@ -33,23 +32,6 @@ func Place(machine *tiers.Machine, request Request) (*Plan, error) {
 	}
 	return plan, nil
 }
-
-// hostOf prefers a processor on a DRAM tier below the first; on unified memory it is the second one.
-func hostOf(machine *tiers.Machine) int {
-	host := NoHost
-	for processor := len(machine.Processors) - 1; processor > 0; processor-- {
-		memory := machine.MemoryOf(processor)
-		if memory > 0 && machine.Tiers[memory].Kind == tiers.DRAM {
-			host = processor
-		} else if memory == 0 && (host == NoHost || machine.MemoryOf(host) == 0) {
-			host = processor
-		}
-	}
-	return host
-}
-
-// ErrNoHost says what a machine lacks when work is asked of its host.
-var ErrNoHost = errors.New("the machine has no host: add a processor on a dram tier, such as {name: cpu, memory: dram}")
 
 // placeFixed places what never moves: the head, the state of linear attention, and the embedding.
 func (p *placer) placeFixed() error {
@@ -69,54 +51,103 @@ func (r *Request) stateOf(layer int) units.Bytes {
 	return times(r.Model.Layers[layer].StateBytes, int64(r.Sequences))
 }
 
-// placeKinds finds every kind its top pool and its home before any gets the room left in between.
+// denseOf returns the size of some layers' dense weights and state.
+func (p *placer) denseOf(layers []int) units.Bytes {
+	total := p.Objects[traces.Tile].total(layers)
+	for _, layer := range layers {
+		total = plus(total, p.stateOf(layer))
+	}
+	return total
+}
+
+// kinds lists the kinds by the time that a byte of theirs saves. On any tier, a byte that is kept is spared the same
+// links whatever its kind, so what counts is how often it is read: dense weights in every pass, KV in every pass
+// once it is written, and an expert only in the passes that choose it.
+var kinds = []traces.Kind{traces.Tile, traces.KV, traces.Expert}
+
+// placeKinds gives every object a home, and the pools their sizes.
 func (p *placer) placeKinds() error {
-	var tenants []*tenant
-	for _, kind := range []traces.Kind{traces.Tile, traces.KV, traces.Expert} {
-		t, err := p.newTenant(p.Objects[kind])
+	var groups []*group
+	for _, kind := range kinds {
+		more, err := p.groupsOf(p.Objects[kind])
 		if err != nil {
 			return err
 		}
-		if t != nil {
-			tenants = append(tenants, t)
-		}
+		groups = append(groups, more...)
 	}
-	var groups []*group
-	memory, held := p.promiseHostKV()
-	for _, t := range tenants {
-		if t.Kind != traces.Tile {
-			p.promised[memory], held = p.promised[memory]-held, 0
-		}
-		if err := p.settle(t); err != nil {
-			return err
-		}
-		groups = append(groups, t.groups...)
+	// The host's KV is worth as much as dense weights are, and an engine allocates it before it pages those in.
+	if at := slices.IndexFunc(groups, func(g *group) bool { return g.Kind == traces.KV && g.layers[0] < p.HostLayers }); at > 0 {
+		groups = slices.Concat(groups[at:at+1], groups[:at], groups[at+1:])
 	}
-	for _, g := range groups {
-		p.fillBetween(g)
+	if err := p.claimAskedFor(groups); err != nil {
+		return err
 	}
-	p.addPageCache(groups)
-	for _, g := range groups {
-		p.finish(g)
+	best, err := p.bestLayout(groups)
+	if err != nil {
+		return err
 	}
+	p.Claims = best.Claims
+	for _, c := range slices.Backward(best.chains) {
+		p.addChain(&c)
+	}
+	p.findElastic(best.chains)
+	// Each store's pools stay in order, from the top down.
+	slices.SortStableFunc(p.Pools, func(a, b *Pool) int { return int(a.Kind) - int(b.Kind) })
 	for _, pool := range p.Pools {
 		if err := pool.of.checkCount(); err != nil {
 			return err
 		}
 	}
-	p.findElastic(tenants)
-	// Each store's pools stay in order, from the top down.
-	slices.SortStableFunc(p.Pools, func(a, b *Pool) int { return int(a.Kind) - int(b.Kind) })
-	return p.checkDenseShare()
+	return nil
 }
 
-func (p *placer) checkDenseShare() error {
-	switch {
-	case p.DenseShare == 0:
-	case p.Host == NoHost || p.Machine.MemoryOf(p.Host) > 0:
-		return fmt.Errorf("dense_share needs two processors on the first tier, as on unified memory, and %s lacks them: try --ngl", p.Machine.Name)
-	case p.HostLayers > 0 || slices.ContainsFunc(p.Pools, func(pool *Pool) bool { return pool.Kind == traces.Tile }):
-		return errors.New("dense_share splits dense weights that are all on the first tier, so it cannot go with --ngl or a pool of tiles")
+// claimAskedFor claims the memory of the replicas, and of the pools that have a size.
+func (p *placer) claimAskedFor(groups []*group) (err error) {
+	for _, g := range groups {
+		for _, top := range g.tops {
+			err = cmp.Or(err, p.claim(top.Tier, "replicated experts", g.replicas, "lower expert_parallel.replicas"))
+		}
+		for _, pool := range slices.Concat(g.tops, g.lower) {
+			err = cmp.Or(err, p.claim(pool.Tier, "pool "+pool.Name, pool.Capacity, "make the pool smaller, or leave its size to auto"))
+		}
 	}
-	return nil
+	return err
+}
+
+// addChain adds a chain's stores and pools to the plan.
+func (p *placer) addChain(c *chain) {
+	isMain := c.Kind == p.MainKind && !c.second
+	for i, top := range c.tops {
+		store := &Store{Kind: c.Kind, Layers: c.layers, Share: top.Share, Processor: p.processorOn(top.Tier, c.onHost), MainLevel: NotMain}
+		if store.Home = []int{top.Tier}; !c.onTop {
+			store.Home, store.stripes, store.Pools = c.tiers, c.stripes, append([]*Pool{c.pools[i]}, c.pools[len(c.tops):]...)
+		}
+		if isMain {
+			store.MainLevel = max(0, slices.IndexFunc(store.Pools, func(pool *Pool) bool { return pool.Name == MainPool }))
+		}
+		p.Stores = append(p.Stores, store)
+	}
+	for _, pool := range c.pools {
+		// A page cache that two groups share must come after the pools above it in each.
+		p.Pools = append(slices.DeleteFunc(p.Pools, func(earlier *Pool) bool { return earlier == pool }), pool)
+	}
+	if isMain {
+		p.describeMain(c)
+	}
+}
+
+// describeMain sums up main over the GPUs.
+func (p *placer) describeMain(c *chain) {
+	bytes, objects := c.sizeOf(c.layers, whole), c.countOf(c.layers, whole)
+	if c.onTop {
+		p.Main = Main{Kind: c.Kind, Tier: c.tiers[0], AtHome: true, Bytes: bytes, Slots: objects, Fraction: 1}
+	}
+	for _, pool := range slices.Backward(c.pools) {
+		if pool.Listed != Automatic && p.Named[pool.Listed].Name == MainPool {
+			p.Main.Tier, p.Main.Bytes, p.Main.Slots = pool.Tier, plus(p.Main.Bytes, pool.Capacity), p.Main.Slots+pool.CapacitySlots
+			if p.Main.Fraction = float64(p.Main.Bytes) / float64(bytes); pool.Slots {
+				p.Main.Fraction = float64(p.Main.Slots) / float64(objects)
+			}
+		}
+	}
 }

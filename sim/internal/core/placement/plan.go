@@ -90,7 +90,16 @@ type Pool struct {
 	// Share is the objects that it serves.
 	Share     Share
 	PageCache bool
-	of        *Objects
+	// FinalBudgets are those of an elastic pool at the longest context, and nil for any other.
+	FinalBudgets []int64
+
+	of   *Objects
+	size Size
+	pins Pins
+	// wanted is the size of the objects that can reach it, which are those that no pool above keeps for good.
+	wanted units.Bytes
+	// between marks a pool that was added between others and the home, and bypassed one that a link leads past.
+	between, bypassed bool
 }
 
 // Automatic marks a pool that placement added.
@@ -147,31 +156,29 @@ func (s *Store) TierAt(level int) int {
 func (p *Plan) Hops(store *Store, level, to int) []executor.Hop {
 	var hops []executor.Hop
 	at := store.TierAt(level)
-	travel := func(to int) {
-		for _, next := range p.Machine.Route(at, to)[1:] {
-			hops = append(hops, executor.Hop{From: at, To: next, RequestBytes: p.requestBytes(at)})
-			at = next
-		}
-	}
 	for above := min(level, len(store.Pools)-1); above >= 0; above-- {
 		pool := store.Pools[above]
 		if pool.Tier < p.Machine.Peers(to)[0] {
 			break
 		}
-		if above < level && !pool.Exclusive {
-			travel(pool.Tier)
+		if above < level && !pool.Exclusive && !pool.bypassed {
+			hops, at = append(hops, p.hopsBetween(at, pool.Tier)...), pool.Tier
 		}
 		if pool.PageCache && p.drive.Copied {
 			hops = append(hops, executor.Hop{From: at, To: at})
 		}
 	}
-	travel(to)
-	return hops
+	return append(hops, p.hopsBetween(at, to)...)
 }
 
-func (p *Plan) requestBytes(from int) units.Bytes {
-	if p.Machine.Tiers[from].Kind != tiers.SSD {
-		return 0
+// hopsBetween returns the plain way from one tier to another.
+func (p *Plan) hopsBetween(from, to int) (hops []executor.Hop) {
+	for _, next := range p.Machine.Route(from, to)[1:] {
+		hop := executor.Hop{From: from, To: next}
+		if p.Machine.Tiers[from].Kind == tiers.SSD {
+			hop.RequestBytes = p.drive.RequestBytes
+		}
+		hops, from = append(hops, hop), next
 	}
-	return p.drive.RequestBytes
+	return hops
 }

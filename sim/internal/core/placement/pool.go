@@ -9,58 +9,37 @@ import (
 	"tiersim/traces"
 )
 
-// newPool returns a pool for the group's objects that has no size yet.
-func (g *group) newPool(name string, tier int, share Share) *Pool {
-	pool := &Pool{Name: name, Listed: Automatic, Tier: tier, Kind: g.Kind, Share: share, of: g.Objects}
-	pool.Shape = pools.Shape{Layers: g.layers, PerLayer: g.PerLayer}
-	for _, layer := range g.layers {
-		pool.Bytes = append(pool.Bytes, g.Bytes[layer])
-		if last := int32(g.Counts[layer] - 1); g.Kind == traces.Tile {
-			pool.Short = append(pool.Short, pools.Short{ID: last, Bytes: g.BytesOf(layer, last)})
+// over returns a copy of a pool that serves a share of the objects of some layers. It has the size that was asked for, or none yet.
+func (pool Pool) over(o *Objects, layers []int, share Share) *Pool {
+	pool.Kind, pool.of, pool.Share, pool.Layers, pool.PerLayer = o.Kind, o, share, layers, o.PerLayer
+	pool.Slots, pool.Bytes = !pool.size.Auto && !pool.size.InBytes, make([]units.Bytes, len(layers))
+	for i, layer := range layers {
+		pool.Bytes[i] = o.Bytes[layer]
+		if last := int32(o.Counts[layer] - 1); o.Kind == traces.Tile {
+			pool.Short = append(pool.Short, pools.Short{ID: last, Bytes: o.BytesOf(layer, last)})
 		}
 	}
-	return pool
+	pool.resize(0)
+	return &pool
 }
 
-// each returns how many objects of a layer the pool may hold.
-func (pool *Pool) each(layer int) int64 { return int64(pool.Share.among(pool.of.Counts[layer])) }
-
-// countOf returns how many objects of some layers the pool may hold.
-func (pool *Pool) countOf(layers []int) int64 {
-	var count int64
-	for _, layer := range layers {
-		count += pool.each(layer)
+// parts returns the layers that each of the pool's budgets is for.
+func (pool *Pool) parts() [][]int {
+	if pool.size.PerLayer {
+		return slices.Collect(slices.Chunk(pool.Layers, 1))
 	}
-	return count
+	return [][]int{pool.Layers}
 }
 
-func (pool *Pool) objects() int64 { return pool.countOf(pool.Layers) }
-
-// sizeOf returns the size of all the objects of some layers that the pool may hold.
-func (pool *Pool) sizeOf(layers []int) units.Bytes {
-	if pool.Kind == traces.Tile {
-		return pool.of.total(layers)
-	}
-	var total units.Bytes
-	for _, layer := range layers {
-		total = plus(total, times(pool.of.Bytes[layer], pool.each(layer)))
-	}
-	return total
-}
-
-// resize sets the pool's budgets. room is what an automatic size may take.
-func (pool *Pool) resize(size Size, room units.Bytes) {
-	parts := [][]int{pool.Layers}
-	if size.PerLayer {
-		parts = slices.Collect(slices.Chunk(pool.Layers, 1))
-	}
-	pool.Slots = !size.Auto && !size.InBytes
+// resize sets the pool's budgets. An automatic size takes up to limit.
+func (pool *Pool) resize(limit units.Bytes) {
+	parts := pool.parts()
 	pool.Budgets, pool.Capacity, pool.CapacitySlots = nil, 0, 0
 	for _, layers := range parts {
-		objects, all := pool.countOf(layers), pool.sizeOf(layers)
-		bytes, slots := size.Bytes, size.Slots.Of(objects)
-		if size.Auto {
-			bytes = min(room/units.Bytes(len(parts)), all)
+		objects, all := pool.of.countOf(layers, pool.Share), pool.of.sizeOf(layers, pool.Share)
+		bytes, slots := pool.size.Bytes, pool.size.Slots.Of(objects)
+		if pool.size.Auto {
+			bytes = min(limit/units.Bytes(len(parts)), all)
 		}
 		if pool.Slots {
 			slots = min(slots, int64(huge)/int64(len(parts)))
@@ -82,8 +61,34 @@ func (pool *Pool) largest(layers []int, slots int64) units.Bytes {
 	layers = slices.SortedFunc(slices.Values(layers), func(a, b int) int { return cmp.Compare(sizes[b], sizes[a]) })
 	var total units.Bytes
 	for _, layer := range layers {
-		filled := min(slots, pool.each(layer))
+		filled := min(slots, int64(pool.Share.among(pool.of.Counts[layer])))
 		total, slots = plus(total, times(sizes[layer], filled)), slots-filled
 	}
 	return plus(total, times(sizes[layers[0]], slots))
+}
+
+// pinned returns the bytes that the pool is sure to keep for good, and so to keep from the pools below.
+func (pool *Pool) pinned() units.Bytes {
+	if pool.pins == nil {
+		return 0
+	}
+	return pool.holds(pool.pins(pool.of, pool))
+}
+
+// holds returns the least that a share of the pool's budgets holds when it is full, whichever objects those are.
+func (pool *Pool) holds(share float64) (total units.Bytes) {
+	for i, layers := range pool.parts() {
+		budget, all := int64(float64(pool.Budgets[i])*share), min(pool.of.sizeOf(layers, pool.Share), pool.wanted)
+		switch {
+		case pool.Slots:
+			lacking := max(0, pool.of.countOf(layers, pool.Share)-budget)
+			total += max(0, pool.of.sizeOf(layers, pool.Share)-pool.largest(layers, lacking))
+		case units.Bytes(budget) >= all:
+			total += all
+		default:
+			// The next object may be a byte too large.
+			total += max(0, units.Bytes(budget)+1-slices.Max(pool.Bytes))
+		}
+	}
+	return min(total, pool.wanted)
 }

@@ -22,6 +22,9 @@ type Request struct {
 	Listed bool
 	// MainKind is what main holds.
 	MainKind traces.Kind
+	// By kind, Cyclic tells whether every pass reads all the objects, and AutomaticPins is for the pools that placement adds.
+	Cyclic        [3]bool
+	AutomaticPins [3]Pins
 
 	// The host computes at least the first MinHostLayers blocks, counting the head as the last,
 	// and the experts of the first MinHostExpertLayers.
@@ -30,7 +33,7 @@ type Request struct {
 	WholeLayers bool
 	// DenseShare is the part of each layer's dense work that the host does, on unified memory.
 	DenseShare float64
-	// The experts are spread over GPUs, and Replicas of each layer's are on all of them.
+	// The experts are spread over GPUs, and Replicas of each layer's are on all of them, outside their pools.
 	GPUs, Replicas int
 
 	Drive Drive
@@ -49,7 +52,12 @@ type NamedPool struct {
 	Kind      traces.Kind
 	Size      Size
 	Exclusive bool
+	// Pins is nil if the pool's policy pins nothing.
+	Pins Pins
 }
+
+// Pins returns the share of a pool's size that its policy fills at the start and never gives up.
+type Pins func(*Objects, *Pool) float64
 
 // Drive says how an SSD is read.
 type Drive struct {

@@ -93,7 +93,7 @@ func (p *placer) startServing() error {
 	}
 	p.Serving, s.BlockBytes = s, s.BytesOf(1, int64(p.Traffic.BlockTokens))
 	// The dense weights hold their place meanwhile, if they can have it at all.
-	if dense := p.denseOnTop(); dense <= p.room(0) {
+	if dense := p.denseOnTop(); dense <= p.free(0) {
 		p.take(0, denseClaim, dense)
 		defer func() {
 			p.Claims[0] = slices.DeleteFunc(p.Claims[0], func(c Claim) bool { return c.What == denseClaim })
@@ -118,38 +118,22 @@ func (p *placer) denseOnTop() units.Bytes {
 	return total
 }
 
-func (p *placer) wantPrefixPools() (err error) {
-	s := p.Serving
-	for i, listed := range p.Named {
-		pool := &PrefixPool{Name: listed.Name, Listed: i, Exclusive: listed.Exclusive, auto: listed.Size.Auto}
-		if listed.Kind != traces.Prefix || p.Traffic.BlockTokens == 0 {
-			continue
-		}
-		if listed.Tier != "" {
-			if pool.Tier, err = p.Machine.TierIndex(listed.Tier); err != nil {
-				return fmt.Errorf("pool %s: %w", pool.Name, err)
-			}
-		}
-		if err := p.sizePrefixPool(pool, listed.Size); err != nil {
-			return err
-		}
-		s.Pools = append(s.Pools, pool)
+func (p *placer) wantPrefixPools() error {
+	if p.Traffic.BlockTokens == 0 {
+		return nil
 	}
-	slices.SortStableFunc(s.Pools, byTier)
-	if len(s.Pools) > 0 && s.Pools[0].Exclusive {
-		return fmt.Errorf("pool %s is exclusive, but no pool above it evicts into it: remove \"exclusive\"", s.Pools[0].Name)
+	named, err := p.namedPools(traces.Prefix, 0)
+	for _, asked := range named {
+		pool := &PrefixPool{Name: asked.Name, Listed: asked.Listed, Tier: asked.Tier, Exclusive: asked.Exclusive, auto: asked.size.Auto}
+		p.Serving.Pools, err = append(p.Serving.Pools, pool), cmp.Or(err, p.sizePrefixPool(pool, asked.size))
 	}
-	return nil
+	return err
 }
-
-func byTier(a, b *PrefixPool) int { return cmp.Compare(a.Tier, b.Tier) }
 
 func (p *placer) sizePrefixPool(pool *PrefixPool, size Size) error {
 	switch {
 	case size.PerLayer:
 		return fmt.Errorf("a block of a prefix spans all layers: remove \"/layer\" from the size of pool %s", pool.Name)
-	case pool.Tier > 0 && p.Machine.Peers(pool.Tier)[0] == 0:
-		return fmt.Errorf("pool %s is beside the first tier, where all attention runs: move it there, or below", pool.Name)
 	case pool.auto:
 		return nil
 	case size.InBytes:
@@ -166,7 +150,7 @@ func (p *placer) reserveKV() error {
 	if given := p.Traffic.KVRoom; given != nil {
 		s.Room = *given
 	} else if slices.ContainsFunc(p.Claims[0], func(claim Claim) bool { return claim.What == denseClaim }) {
-		s.Room = min(longest, p.room(0))
+		s.Room = min(longest, p.free(0))
 	}
 	if err := p.claim(0, roomClaim, s.Room, "lower requests.kv_room"); err != nil || s.Room >= longest || !p.Traffic.Timed {
 		return err
@@ -174,7 +158,7 @@ func (p *placer) reserveKV() error {
 	spilled := Claim{"KV spilled by the longest request", longest - s.Room}
 	tier := 0
 	for _, peers := range p.levelsBelow(0) {
-		if tier = peers[0]; spilled.Bytes <= p.room(tier) {
+		if tier = peers[0]; spilled.Bytes <= p.free(tier) {
 			s.SpillUp, s.SpillDown = p.hopsBetween(tier, 0), p.hopsBetween(0, tier)
 			p.take(tier, spilled.What, spilled.Bytes)
 			return nil
@@ -182,13 +166,6 @@ func (p *placer) reserveKV() error {
 	}
 	return fmt.Errorf("no tier has room for the KV of the longest request, of %d tokens: %s; make the pools smaller, or %s",
 		p.Traffic.LongestContext, p.sum(tier, spilled), smallerModel)
-}
-
-func (p *placer) hopsBetween(from, to int) (hops []executor.Hop) {
-	for _, next := range p.Machine.Route(from, to)[1:] {
-		hops, from = append(hops, executor.Hop{From: from, To: next, RequestBytes: p.requestBytes(from)}), next
-	}
-	return hops
 }
 
 // finishServing gives the room that the weights have left to the requests, and to the automatic pools of prefixes.
@@ -202,7 +179,7 @@ func (p *placer) finishServing() error {
 			"remove --ngl, %s, or stream the weights with --engine ideal", p.Model.Name, p.Machine.Processors[0].Name, smallerModel)
 	}
 	if p.Traffic.KVRoom == nil {
-		if left := p.room(0); left == units.Unlimited {
+		if left := p.free(0); left == units.Unlimited {
 			s.Room = huge
 		} else {
 			s.Room += left
@@ -250,7 +227,7 @@ func (p *placer) addPrefixPools() {
 
 // fillPrefixPool gives an automatic pool its room, though no more than all blocks need.
 func (p *placer) fillPrefixPool(pool *PrefixPool, shared bool) {
-	s, room := p.Serving, p.room(pool.Tier)
+	s, room := p.Serving, p.free(pool.Tier)
 	if !pool.auto {
 		return
 	}

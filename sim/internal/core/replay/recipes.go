@@ -10,20 +10,31 @@ import (
 	"tiersim/traces"
 )
 
-// withoutPinnedAbove takes out of an automatic pool's ranking what the pools made before it start with.
+// withoutPinnedAbove takes out of a pool's ranking what the pools above it keep for good. Those were made before it.
 func withoutPinnedAbove(recipe pools.Recipe, planned *placement.Pool, made map[*placement.Pool]*pools.Pool) pools.Recipe {
-	if planned.Listed != placement.Automatic || recipe.Ranking == nil {
-		return recipe
-	}
 	for above, pool := range made {
-		if above.Kind == planned.Kind && slices.Equal(above.Layers, planned.Layers) {
-			recipe.Ranking = slices.DeleteFunc(slices.Clone(recipe.Ranking), func(key pools.Key) bool {
-				_, served := slices.BinarySearch(above.Layers, int(key.Layer))
-				return served && pool.Holds(int(key.Layer), key.ID)
-			})
+		if recipe.Ranking == nil || above.Kind != planned.Kind || !slices.Equal(above.Layers, planned.Layers) {
+			continue
 		}
+		givenUp := pinsGivenUp(above, pool.Preloaded())
+		recipe.Ranking = slices.DeleteFunc(slices.Clone(recipe.Ranking), func(key pools.Key) bool {
+			_, served := slices.BinarySearch(above.Layers, int(key.Layer))
+			return served && pool.Holds(int(key.Layer), key.ID) && !givenUp[key]
+		})
 	}
 	return recipe
+}
+
+// pinsGivenUp returns the pins that an elastic pool loses as it shrinks, which are the last of each budget.
+func pinsGivenUp(planned *placement.Pool, pins []pools.Key) map[pools.Key]bool {
+	givenUp, left := map[pools.Key]bool{}, slices.Clone(planned.FinalBudgets)
+	for i := 0; left != nil && i < len(pins); i++ {
+		layer, _ := slices.BinarySearch(planned.Layers, int(pins[i].Layer))
+		budget := &left[layer%len(left)]
+		*budget -= int64(planned.Bytes[layer])
+		givenUp[pins[i]] = *budget < 0
+	}
+	return givenUp
 }
 
 // foresee gives each clairvoyant pool its future, by a replay with no clock in

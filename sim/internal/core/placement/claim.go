@@ -9,8 +9,8 @@ import (
 	"tiersim/tiers/units"
 )
 
-// room returns what is left on a tier.
-func (p *Plan) room(tier int) units.Bytes {
+// free returns what is left on a tier.
+func (p *Plan) free(tier int) units.Bytes {
 	left := p.Machine.Tiers[tier].Capacity
 	if left == units.Unlimited {
 		return left
@@ -24,7 +24,7 @@ func (p *Plan) room(tier int) units.Bytes {
 
 // claim takes room on a tier, or returns an error that shows the sum and the cure.
 func (p *Plan) claim(tier int, what string, bytes units.Bytes, cure string) error {
-	if bytes > p.room(tier) {
+	if bytes > p.free(tier) {
 		return fmt.Errorf("no room for %s: %s; %s", what, p.sum(tier, Claim{what, bytes}), cure)
 	}
 	p.take(tier, what, bytes)

@@ -1,0 +1,61 @@
+package placement
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"tiersim/tiers/units"
+	"tiersim/traces"
+)
+
+// secondsOf estimates the time that a pass spends on reading a chain's objects: on top, and on each hop for what misses above it.
+func (p *placer) secondsOf(c *chain) float64 {
+	missed := float64(c.total(c.layers))
+	if c.Kind == traces.Expert {
+		missed *= 1 - math.Pow(1-float64(p.Model.TopK)/float64(p.Model.Experts), float64(max(1, p.Sequences)))
+	}
+	above, pools := c.tops[0].Tier, c.pools
+	seconds := missed / p.bandwidth(above, above)
+	for _, peers := range p.levelsBelow(above) {
+		for ; len(pools) > 0 && pools[0].Tier < peers[0]; pools = pools[1:] {
+			if pools[0].PageCache && p.Drive.Copied {
+				seconds += 2 * missed / p.bandwidth(pools[0].Tier, pools[0].Tier)
+			}
+			missed *= p.missRate(c, pools[0])
+		}
+		if peers[0] <= c.tiers[0] {
+			seconds, above = seconds+missed/p.bandwidth(peers[0], above)/float64(len(peers)), peers[0]
+		}
+	}
+	return seconds
+}
+
+// missRate estimates the share of its lookups that a pool passes on.
+func (p *placer) missRate(c *chain, pool *Pool) float64 {
+	// The last pages of KV are partly empty, and that part is never read.
+	read := pool.wanted - (c.sizeOf(c.layers, whole) - c.total(c.layers))
+	beyond := func(bytes units.Bytes) float64 { return float64(max(0, read-bytes)) / float64(max(1, read)) }
+	switch {
+	case p.Cyclic[c.Kind] && pool.PageCache:
+		return math.Ceil(beyond(pool.Capacity))
+	case p.Cyclic[c.Kind]:
+		return beyond(pool.Capacity)
+	}
+	// What a trace chooses is skewed: half of the objects serve about seven lookups in eight.
+	// What is not pinned also misses once, so a home is better than a pool that can hold everything.
+	const skew, firstMisses = 3, 0.01
+	return math.Pow(beyond(pool.Capacity), skew)*(1-firstMisses) + beyond(pool.pinned())*firstMisses
+}
+
+// bandwidth returns that of a hop. An unlimited one still tells a longer read from a shorter.
+func (p *placer) bandwidth(from, to int) float64 {
+	ends := []string{strings.ToLower(p.Machine.Tiers[from].Name), strings.ToLower(p.Machine.Tiers[to].Name)}
+	slowest := min(p.Machine.Tiers[from].Bandwidth, math.MaxFloat32)
+	for _, link := range p.Machine.Links {
+		if slices.Contains(ends, strings.ToLower(link.From)) && slices.Contains(ends, strings.ToLower(link.To)) {
+			slowest = min(slowest, link.Bandwidth)
+		}
+	}
+	return float64(slowest)
+}

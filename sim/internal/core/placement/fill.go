@@ -1,0 +1,120 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+
+	"tiersim/tiers"
+	"tiersim/tiers/units"
+	"tiersim/traces"
+)
+
+// fill gives the memory that a layout's homes leave to the pools of automatic size, a group at a time.
+// None takes more than the objects that can reach it.
+func (p *placer) fill(l *layout) {
+	pageCaches := p.pageCaches(l)
+	for i := range l.chains {
+		c := &l.chains[i]
+		if c.onTop {
+			continue
+		}
+		unpinned, heldAbove := c.sizeOf(c.layers, whole)-c.replicas, units.Bytes(0)
+		for _, pool := range p.poolsOf(c, pageCaches[c.Kind]) {
+			wanted, free := unpinned, l.free(pool.Tier)
+			if pool.Exclusive {
+				wanted = max(0, wanted-heldAbove)
+			}
+			switch pool.wanted = plus(pool.wanted, wanted); {
+			case !pool.size.Auto:
+			case pool.size.PerLayer:
+				// What is pinned above need not be even over the layers.
+				l.grow(pool, free)
+			case pool.PageCache && p.Cyclic[c.Kind] && free < wanted:
+				// LRU has no hit in a cycle that it cannot hold whole, so it gets only what the later groups leave.
+			case pool.between && min(free, wanted) < slices.Min(pool.Bytes):
+				continue
+			default:
+				l.grow(pool, min(free, wanted))
+			}
+			pinned := pool.pinned()
+			c.pools, unpinned, heldAbove = append(c.pools, pool), max(0, unpinned-pinned), pool.holds(1)-pinned
+		}
+	}
+	for _, kind := range kinds {
+		if pool := pageCaches[kind]; pool != nil {
+			l.grow(pool, min(l.free(pool.Tier), pool.wanted-pool.Capacity))
+		}
+	}
+}
+
+// grow gives a pool of automatic size up to so many more bytes, and claims them.
+func (l *layout) grow(pool *Pool, bytes units.Bytes) {
+	what, before := "pool "+pool.Name, pool.Capacity
+	if pool.PageCache {
+		what = "page cache"
+	}
+	pool.resize(plus(before, bytes))
+	l.take(pool.Tier, what, pool.Capacity-before)
+}
+
+// poolsOf returns the pools that a chain may have, from the top down:
+// the group's own, one on each other level above its home, and the page cache.
+func (p *placer) poolsOf(c *chain, pageCache *Pool) (pools []*Pool) {
+	for _, pool := range slices.Concat(c.tops, c.lower) {
+		own := *pool
+		pools = append(pools, &own)
+	}
+	route := []int{c.tiers[0]}
+	for _, stop := range slices.Backward(slices.Concat(c.tops[:1], c.lower)) {
+		route = append(route, p.Machine.Route(route[len(route)-1], stop.Tier)...)
+	}
+	// The page cache stands in for an automatic pool on its tier. Dense KV is no file, so it can still be pinned there.
+	ram := p.pageCacheTier(c)
+	leftToPageCache := func(tier int) bool { return tier == ram && (c.Kind != traces.KV || !p.Cyclic[c.Kind]) }
+	for _, peers := range p.levelsBelow(c.tops[0].Tier) {
+		on := slices.IndexFunc(peers, func(tier int) bool { return slices.Contains(route, tier) })
+		tier := peers[max(0, on)]
+		pool := p.automaticPool(c.prefix+p.Machine.Tiers[tier].Name, c.Kind, tier)
+		// Where a link leads past a tier, nothing comes by to be admitted, but pins are still of use.
+		pool.between, pool.bypassed = true, on < 0
+		hasPool := slices.ContainsFunc(c.lower, func(named *Pool) bool { return named.Tier == tier })
+		if tier < c.tiers[0] && !hasPool && !leftToPageCache(tier) && (on >= 0 || pool.pins != nil) {
+			pools = append(pools, pool.over(c.Objects, c.layers, whole))
+		}
+	}
+	if ram >= 0 {
+		pools = append(pools, pageCache)
+	}
+	slices.SortStableFunc(pools[len(c.tops):], func(a, b *Pool) int { return cmp.Compare(a.Tier, b.Tier) })
+	if c.second && leftToPageCache(c.tops[0].Tier) {
+		return pools[1:]
+	}
+	return pools
+}
+
+// pageCaches returns, by kind, one pool for all the layers that are read through the page cache, or nil.
+func (p *placer) pageCaches(l *layout) (byKind [3]*Pool) {
+	for _, c := range l.chains {
+		if ram := p.pageCacheTier(&c); ram >= 0 {
+			name, layers := "page-cache", c.layers
+			if c.Kind != p.MainKind {
+				name += "-" + kindNames[c.Kind]
+			}
+			if byKind[c.Kind] != nil {
+				layers = c.Layers
+			}
+			byKind[c.Kind] = Pool{Name: p.unusedName(name), Listed: Automatic, Tier: ram, PageCache: true, size: Size{Auto: true}}.over(c.Objects, layers, whole)
+		}
+	}
+	return byKind
+}
+
+// pageCacheTier returns the RAM that a chain's reads from an SSD go through, or -1 if they go through none.
+func (p *placer) pageCacheTier(c *chain) int {
+	above := p.Machine.Tiers[:c.tiers[0]+1]
+	ssd := slices.IndexFunc(above, func(tier tiers.Tier) bool { return tier.Kind == tiers.SSD })
+	if !p.Drive.PageCache || c.onTop || ssd < 0 {
+		return -1
+	}
+	return slices.IndexFunc(above[:ssd], func(tier tiers.Tier) bool { return tier.Kind == tiers.DRAM || tier.Kind == tiers.Unified })
+}

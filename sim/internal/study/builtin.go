@@ -22,7 +22,7 @@ func isBuiltin[T any](d policies.Definition[T], ours []policies.Definition[T]) b
 }
 
 func (p Policy) isLRU() bool {
-	return p.Definition.Name == settings.DefaultPolicy && isBuiltin(p.Definition, ourPolicies)
+	return p.Name == settings.DefaultPolicy && isBuiltin(p.Definition, ourPolicies)
 }
 
 // addUnversioned notes the code that a run takes from another program, if it has no version that would change with it.

@@ -98,6 +98,7 @@ var goodFiles = []struct {
 		"6,GPT-4,0,0,0,API log\n45,ChatGPT,9,0,9,Conversation log\n", Options{}, "burstgpt", 0, "0 472 18; 40000 9 0"},
 	{"a spreadsheet", "Our week;;\n\nTimestamp;Request tokens;Response tokens\n1,5;1 200;3\n;;\nTimestamp;Request tokens;Response tokens\n2;7;8\n",
 		Options{}, "burstgpt", 0, "0 1200 3; 500 7 8"},
+	{"joined files", "time,isl,osl,note\n1,1,2,x\ntime,isl,osl\n2,3,4\n", Options{}, "requests", 0, "0 1 2; 1000 3 4"},
 	{"since 1970", "time,prompt_tokens,completion_tokens\n1700000000000,1,2\n1700000000250,3,4\n", Options{}, "requests", 0, "0 1 2; 250 3 4"},
 	{"a unit in the name", "arrival (ms)\tisl\tosl\n1\t1\t2\n3\t3\t4\n", Options{}, "requests", 0, "0 1 2; 2 3 4"},
 	{"mapped", "a,b\n1,2\n3,4\n", Options{Columns: map[string]string{"timestamp": "none", "input_length": "b", "output_length": "a"}},

@@ -174,6 +174,10 @@ func (l *Layout) walkTable(text io.Reader, visit func(*Row) error) (line int, er
 				row[column] = cells[slices.Index(l.All, name)]
 			}
 		}
+		// Files that were joined may differ in their headers, though not in the name that was recognised.
+		if string(row[Input]) == l.Names[Input] {
+			continue
+		}
 		if err := visit(&row); err != nil {
 			return table.Line, err
 		}

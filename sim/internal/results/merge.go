@@ -39,7 +39,7 @@ func FindShards(dirs []string) (*Shards, error) {
 			continue
 		}
 		m := &manifest{}
-		if json.Unmarshal(preface, m) != nil || m.Format != recordFormat || m.Fields != fieldsDigest() {
+		if json.Unmarshal(preface, m) != nil || m.Format != 1 && (m.Format != recordFormat || m.Fields != fieldsDigest()) {
 			return nil, fmt.Errorf("%s was written by another version of tiersim: merge it with that one, or make its runs again in another folder", dir)
 		}
 		if shards == nil {
@@ -106,7 +106,7 @@ func (s *Shards) writeTables(ctx context.Context, made *journal.Journal, dir str
 		if !made.Has(index) {
 			continue
 		}
-		rows, err := readRecord(made, index, files, watchers.AllTables)
+		rows, err := s.manifest.readRecord(made, index, files, watchers.AllTables)
 		if err == nil {
 			err = watchers.row(nil, rows, files.layouts[runsTable])
 		}

@@ -18,8 +18,8 @@ import (
 	"tiersim/sim/internal/study"
 )
 
-// recordFormat rises when the form of a record changes. Older journals are then ignored, and their runs made again.
-// A change to the fields of a row needs no rise, since a manifest has their digest.
+// recordFormat rises when the form of a record changes, and a manifest has a digest of the fields of the rows. A sweep
+// carries on only from journals that agree in both. Merging must also read those of every release, as format1.go does.
 const recordFormat = 2
 
 // A manifest is the preface of a journal: all that it takes to write the tables without the study.
@@ -147,12 +147,17 @@ func (r *record) clear() {
 
 // readRecord adds the run with an index to the files, unless they are nil, and returns its rows.
 // Without all, it returns only the last chunk's.
-func readRecord(from *journal.Journal, index int, into *tableFiles, all bool) (*Tables, error) {
+func (m *manifest) readRecord(from *journal.Journal, index int, into *tableFiles, all bool) (*Tables, error) {
 	rows := &Tables{}
 	return rows, from.Visit(index, func(record io.Reader) error {
 		for decoder := decoding.NewDecoder(record); len(rows.Runs) == 0; {
-			var next chunk
-			if err := decoder.Decode(&next); err != nil {
+			next, err := &chunk{}, error(nil)
+			if m.Format == 1 {
+				next, err = readFormat1(record, m.Columns)
+			} else {
+				err = decoder.Decode(next)
+			}
+			if err != nil {
 				return fmt.Errorf("cannot read a finished run (%w): remove the folder %q", err, journal.Folder)
 			}
 			if all {
@@ -163,7 +168,7 @@ func readRecord(from *journal.Journal, index int, into *tableFiles, all bool) (*
 			if into == nil {
 				continue
 			}
-			if err := into.add(&next); err != nil {
+			if err := into.add(next); err != nil {
 				return err
 			}
 		}

@@ -35,7 +35,7 @@ func TestARecordLosesNothingAndIsRefusedIfCutShort(t *testing.T) {
 		if err := writer.Append(size, bytes.NewReader(whole), int64(size), nil); err != nil {
 			t.Fatal(err)
 		}
-		got, err := readRecord(kept, size, nil, true)
+		got, err := (&manifest{Format: recordFormat}).readRecord(kept, size, nil, true)
 		if size < len(whole) && err == nil {
 			t.Errorf("%d of %d bytes passed for a record", size, len(whole))
 		} else if size == len(whole) && (err != nil || !reflect.DeepEqual(*got, rows)) {

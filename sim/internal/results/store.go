@@ -86,7 +86,7 @@ func Store(ctx context.Context, s *study.Study, folder *claim.Hold, watchers Wat
 	if p.Complete {
 		return recall(ctx, s, folder.Dir, watchers)
 	}
-	st := &store{rowMaker: newRowMaker(s), study: s, dir: folder.Dir, watchers: watchers, journal: p.journal}
+	st := &store{rowMaker: newRowMaker(s), study: s, dir: folder.Dir, watchers: watchers, progress: p}
 	if s.Shard.IsWhole() {
 		if st.files, err = createTables(folder.Dir, p.manifest); err != nil {
 			return err
@@ -125,7 +125,7 @@ type store struct {
 	study    *study.Study
 	dir      string
 	watchers Watchers
-	journal  *journal.Journal
+	progress *Progress
 	writer   *journal.Writer
 	// files is nil for a shard.
 	files *tableFiles
@@ -189,7 +189,7 @@ func (r *recorder) writeOwnFiles(outcome *study.Outcome) (err error) {
 }
 
 func (r *recorder) Finish(*study.Outcome) error {
-	rows, err := readRecord(r.journal, r.run.Index, r.files, r.watchers.AllTables)
+	rows, err := r.progress.manifest.readRecord(r.progress.journal, r.run.Index, r.files, r.watchers.AllTables)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,11 @@ func Check(s *study.Study) error {
 			}
 		}
 	}
-	return claim.Check(dir, s.Fingerprint(), s.Force)
+	err := claim.Check(dir, s.Fingerprint(), s.Force)
+	if err != nil && results.IsUnfinished(dir) {
+		return fmt.Errorf("%w; it has finished runs that are in no table yet, which \"tiersim merge\" still joins", err)
+	}
+	return err
 }
 
 func sameFile(a, b string) bool {

@@ -1,0 +1,36 @@
+package results
+
+import (
+	"path/filepath"
+	"reflect"
+	"testing"
+
+	"tiersim/sim/internal/results/claim"
+	"tiersim/sim/internal/results/table"
+)
+
+func TestShardsOfTheFirstReleaseMergeToTheTablesOfItsOwnMerge(t *testing.T) {
+	const stored = "../../../testdata/results/v1-shards/"
+	shards, err := FindShards([]string{stored + "1", stored + "2"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	folder, err := claim.Take(t.Context(), t.TempDir(), claim.Terms{Fingerprint: shards.Fingerprint()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	if err := shards.Merge(t.Context(), folder, Watchers{}); err != nil {
+		t.Fatal(err)
+	}
+	for name := range new(Tables).all() {
+		wantColumns, want, err := table.Read(stored + "merged/" + fileOf(name))
+		if err != nil || len(want) == 0 {
+			t.Fatalf("the release's %s has %d rows (%v)", name, len(want), err)
+		}
+		columns, got, err := table.Read(filepath.Join(folder.Dir, fileOf(name)))
+		if err != nil || !reflect.DeepEqual(columns, wantColumns) || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s has %v %v (%v), want %v %v", name, columns, got, err, wantColumns, want)
+		}
+	}
+}

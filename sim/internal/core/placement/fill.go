@@ -15,6 +15,12 @@ func (p *placer) fill(l *layout) {
 	pageCaches := p.pageCaches(l)
 	for i := range l.chains {
 		c := &l.chains[i]
+		// LRU has no hit in a cycle that it cannot hold whole. Such a page cache comes before the experts only if it can.
+		for _, pool := range pageCaches {
+			if c.Kind == traces.Expert && pool != nil && p.Cyclic[pool.Kind] && pool.wanted-pool.Capacity <= l.free(pool.Tier) {
+				l.grow(pool, pool.wanted-pool.Capacity)
+			}
+		}
 		if c.onTop {
 			continue
 		}
@@ -25,12 +31,10 @@ func (p *placer) fill(l *layout) {
 				wanted = max(0, wanted-heldAbove)
 			}
 			switch pool.wanted = plus(pool.wanted, wanted); {
-			case !pool.size.Auto:
+			case !pool.size.Auto, pool.PageCache && p.Cyclic[c.Kind]:
 			case pool.size.PerLayer:
 				// What is pinned above need not be even over the layers.
 				l.grow(pool, free)
-			case pool.PageCache && p.Cyclic[c.Kind] && free < wanted:
-				// LRU has no hit in a cycle that it cannot hold whole, so it gets only what the later groups leave.
 			case pool.between && min(free, wanted) < slices.Min(pool.Bytes):
 				continue
 			default:
@@ -40,6 +44,7 @@ func (p *placer) fill(l *layout) {
 			c.pools, unpinned, heldAbove = append(c.pools, pool), max(0, unpinned-pinned), pool.holds(1)-pinned
 		}
 	}
+	// The page cache also gets what nothing else can use.
 	for _, kind := range kinds {
 		if pool := pageCaches[kind]; pool != nil {
 			l.grow(pool, min(l.free(pool.Tier), pool.wanted-pool.Capacity))

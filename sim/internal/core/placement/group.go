@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"tiersim/tiers"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
@@ -161,12 +163,8 @@ func (p *placer) processorOn(tier int, onHost bool) int {
 }
 
 func (p *placer) firstProcessorOn(tier int) int {
-	for processor := range p.Machine.Processors {
-		if p.Machine.MemoryOf(processor) == tier {
-			return processor
-		}
-	}
-	return -1
+	name := p.Machine.Tiers[tier].Name
+	return slices.IndexFunc(p.Machine.Processors, func(processor tiers.Processor) bool { return strings.EqualFold(processor.Memory, name) })
 }
 
 // topTiers returns the tier of a kind's top pool, or for experts that are spread, one for each GPU.

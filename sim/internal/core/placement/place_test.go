@@ -115,6 +115,8 @@ func TestClaims(t *testing.T) {
 		}, "KV 60, dense weights 40, pool main 29 | pool low 60 | experts 80"},
 		{"KV is pinned beside the page cache", desktop(90, 65, 1000), mmap,
 			"dense weights 40, pool kv 50 | page cache 55, pool kv@dram 10 | KV 60, experts 80"},
+		{"and ahead of a page cache that could hold the dense weights", desktop(10, 65, 1000), mmap,
+			"pool tiles 10 | KV 60, page cache 5 | dense weights 40, experts 80"},
 		{"the host's experts share the page cache with others that depend on it", desktop(110, 50, 1000),
 			func(r *request) { r.Drive.PageCache, r.MinHostExpertLayers = true, 1 },
 			"KV 60, dense weights 40, pool main 10 | page cache 50 | experts 40, the host's experts 40"},

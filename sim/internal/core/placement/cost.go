@@ -9,6 +9,19 @@ import (
 	"tiersim/traces"
 )
 
+// estimate gives a layout its times.
+func (p *placer) estimate(l *layout) {
+	for i, c := range l.chains {
+		seconds := p.secondsOf(&c)
+		l.seconds, l.total = append(l.seconds, seconds), l.total+seconds
+		// The host's experts and the others save the same, so which should have a home in RAM would rest on the
+		// error of the estimate. It is the host's, unless nothing else fits.
+		if c.second && c.Kind == traces.Expert && !c.onTop && l.chains[i+1].tiers[0] == c.tops[0].Tier {
+			l.total = math.Inf(1)
+		}
+	}
+}
+
 // secondsOf estimates the time that a pass spends on reading a chain's objects: on top, and on each hop for what misses above it.
 func (p *placer) secondsOf(c *chain) float64 {
 	missed := float64(c.total(c.layers))

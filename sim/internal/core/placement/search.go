@@ -42,10 +42,7 @@ func (p *placer) bestLayout(groups []*group) (*layout, error) {
 	extend = func(l *layout) {
 		if len(l.chains) == len(groups) {
 			p.fill(l)
-			for _, c := range l.chains {
-				seconds := p.secondsOf(&c)
-				l.seconds, l.total = append(l.seconds, seconds), l.total+seconds
-			}
+			p.estimate(l)
 			layouts = append(layouts, l)
 			return
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"tiersim/tiers/units"
 )
 
 // A layout is one choice of a home for each group, with the pools that the memory left over then allows.
@@ -36,6 +38,10 @@ const (
 // one that is best for the first group, then for the second and so on, and then the first found, which has the highest homes.
 func (p *placer) bestLayout(groups []*group) (*layout, error) {
 	var layouts []*layout
+	var everything units.Bytes
+	for _, g := range groups {
+		everything = plus(everything, g.sizeOf(g.layers, whole))
+	}
 	// stuck is the layout that got furthest before the next group found no home.
 	stuck := &layout{Plan: *p.Plan}
 	var extend func(l *layout)
@@ -52,7 +58,10 @@ func (p *placer) bestLayout(groups []*group) (*layout, error) {
 		g := groups[len(l.chains)]
 		homes := slices.DeleteFunc(slices.Clone(g.homes), func(h home) bool { return l.tooFull(h) >= 0 })
 		for _, h := range homes[:min(len(homes), mostHomes)] {
-			extend(l.with(g, h))
+			// Where everything fits, nothing competes, and a lower home would gain nothing.
+			if extend(l.with(g, h)); !slices.ContainsFunc(h.tiers, func(tier int) bool { return p.free(tier) < everything }) {
+				break
+			}
 		}
 	}
 	if extend(stuck); len(layouts) == 0 {

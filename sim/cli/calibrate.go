@@ -2,9 +2,9 @@ package cli
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,6 +17,7 @@ import (
 	"tiersim/internal/config"
 	"tiersim/sim/internal/core/engine"
 	"tiersim/sim/internal/present/terminal"
+	"tiersim/sim/internal/results/claim"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/tools/calibrate"
 	"tiersim/sim/internal/tools/measured"
@@ -45,12 +46,7 @@ llama-batched-bench, or a CSV file with a column tokens_per_s and any of model,
 quant, machine, engine, context, batch, n_cpu_moe, trace, cache and policy.`,
 		Example: `  llama-bench -m small.gguf -m large.gguf -p 0 -n 64 -d 0,4096,16384 -o json > bench.json
   tiersim calibrate bench.json --machine rtx4090-desktop --out my-engine.yaml`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("calibrate needs measurements: give the output of llama-bench, or a CSV file")
-			}
-			return nil
-		},
+		Args: takes(1, math.MaxInt, "calibrate needs measurements: give the output of llama-bench, or a CSV file"),
 		RunE: c.run,
 	}
 	flags := cmd.Flags()
@@ -88,11 +84,7 @@ func (c *calibration) run(cmd *cobra.Command, paths []string) error {
 	if err := c.show(cmd.OutOrStdout(), results); err != nil {
 		return err
 	}
-	messages := cmd.OutOrStdout()
-	if c.json {
-		messages = cmd.ErrOrStderr()
-	}
-	return c.save(messages, paths, results)
+	return c.save(cmd, paths, results)
 }
 
 func (c *calibration) outIsFile() bool {
@@ -129,32 +121,25 @@ func (c *calibration) requests(paths []string, note func(string)) ([]calibrate.R
 }
 
 func (c *calibration) show(w io.Writer, results []*calibrate.Result) error {
-	var text bytes.Buffer
+	var text string
 	for _, result := range results {
-		show, gap := result.Print, "\n"
-		if c.json {
-			show, gap = result.WriteJSON, ""
-		}
-		if err := show(&text); err != nil {
+		if !c.json {
+			text += result.Text() + "\n"
+		} else if err := result.WriteJSON(w); err != nil {
 			return err
 		}
-		text.WriteString(gap)
 	}
 	if len(results) > 1 && !c.json {
-		fmt.Fprintf(&text, "All %d engines together.\n\n", len(results))
-		if err := calibrate.PrintErrors(&text, results); err != nil {
-			return err
-		}
-		text.WriteByte('\n')
+		text += fmt.Sprintf("All %d engines together.\n\n%s\n", len(results), calibrate.ErrorTable(results))
 	}
-	_, err := text.WriteTo(w)
+	_, err := io.WriteString(w, text)
 	return err
 }
 
 var notForEngineFiles = regexp.MustCompile(`[^\pL\pN.+_-]+|^[.-]+`)
 
 // save checks every file before it writes any. One that already holds the same needs no --force.
-func (c *calibration) save(messages io.Writer, inputs []string, results []*calibrate.Result) error {
+func (c *calibration) save(cmd *cobra.Command, inputs []string, results []*calibrate.Result) error {
 	var paths []string
 	var texts [][]byte
 	for _, result := range results {
@@ -189,7 +174,7 @@ func (c *calibration) save(messages io.Writer, inputs []string, results []*calib
 	for i, path := range paths {
 		err := atomicfile.WriteBytes(path, texts[i])
 		if err == nil {
-			_, err = fmt.Fprintf(messages, "The engine is in %s: give that to --engine\n", terminal.Escape(path))
+			err = prose(cmd, c.json, terminal.Linef("The engine is in %s: give that to --engine", path))
 		}
 		if err != nil {
 			return err
@@ -200,14 +185,8 @@ func (c *calibration) save(messages io.Writer, inputs []string, results []*calib
 
 // checkTarget refuses to write over an input, even by force.
 func (c *calibration) checkTarget(path string, inputs []string, replace bool) error {
-	target, err := os.Stat(path)
-	if err != nil {
-		return nil
-	}
-	for _, input := range slices.Concat(inputs, c.Models, []string{c.Machine}) {
-		if source, err := os.Stat(input); err == nil && os.SameFile(source, target) {
-			return fmt.Errorf("%s is an input: write to another place", path)
-		}
+	if claim.IsAmong(path, slices.Concat(inputs, c.Models, []string{c.Machine})) {
+		return fmt.Errorf("%s is an input: write to another place", path)
 	}
 	return checkReplaceable(path, replace)
 }

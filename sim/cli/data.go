@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/jedib0t/go-pretty/v6/table"
@@ -24,7 +23,7 @@ They are kept in TIERSIM_DATA if it is set, and else in your cache folder.
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if len(names) == 0 || len(names) == 1 && names[0] == "list" {
-				return listDatasets(cmd.OutOrStdout())
+				return listDatasets(cmd)
 			}
 			return getDatasets(cmd, names)
 		},
@@ -59,7 +58,7 @@ func getDatasets(cmd *cobra.Command, names []string) error {
 	return nil
 }
 
-func listDatasets(out io.Writer) error {
+func listDatasets(cmd *cobra.Command) error {
 	dir, err := datasets.Dir()
 	if err != nil {
 		return err
@@ -82,8 +81,7 @@ func listDatasets(out io.Writer) error {
 			credits += fmt.Sprintf("  %s: %s\n    https://github.com/%s at %.8s\n", namesFrom(all, d.Source), d.Source.Credit, d.Source.Repository, d.Source.Commit)
 		}
 	}
-	_, err = fmt.Fprintf(out, "%s\n\nCredit:\n%s\nKept in %s\nUse one with --trace data:NAME, or download it with: tiersim data get NAME\n", list.Render(), credits, dir)
-	return err
+	return printf(cmd, "%s\n\nCredit:\n%s\nKept in %s\nUse one with --trace data:NAME, or download it with: tiersim data get NAME\n", list.Render(), credits, dir)
 }
 
 // namesFrom gives the first and last of a source's datasets.

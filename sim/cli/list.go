@@ -55,23 +55,17 @@ func newListCommand(registry *settings.Registry) *cobra.Command {
 			if len(args) == 1 && !slices.Contains(topics, args[0]) {
 				return suggest.Unknown("topic", args[0], topics)
 			}
-			gap := ""
+			var tables []string
 			for _, section := range all {
-				if len(args) == 1 && section.topic != args[0] {
-					continue
-				}
-				rows, err := section.rows()
-				if err == nil {
-					_, err = fmt.Fprint(cmd.OutOrStdout(), gap)
-				}
-				if err == nil {
-					err = terminal.Table(cmd.OutOrStdout(), []string{section.heading, ""}, rows)
-				}
-				if gap = "\n"; err != nil {
-					return err
+				if len(args) == 0 || section.topic == args[0] {
+					rows, err := section.rows()
+					if err != nil {
+						return err
+					}
+					tables = append(tables, terminal.Table([]string{section.heading, ""}, rows))
 				}
 			}
-			return nil
+			return printf(cmd, "%s", strings.Join(tables, "\n"))
 		},
 	}
 }

@@ -36,7 +36,7 @@ The figures are nominal, and each says how it was reached.
 				for _, gpu := range parts.GPUs {
 					rows = append(rows, gpu.Row())
 				}
-				return terminal.Table(cmd.OutOrStdout(), []string{"--gpu", "memory", "bandwidth", "arithmetic", "bus"}, rows)
+				return printf(cmd, "%s", terminal.Table([]string{"--gpu", "memory", "bandwidth", "arithmetic", "bus"}, rows))
 			}
 			sheet, err := build.Sheet()
 			if err = cmp.Or(err, checkReplaceable(file.path, file.force)); err != nil {
@@ -103,8 +103,7 @@ func (f *machineFile) register(flags *pflag.FlagSet, build *parts.Build) {
 
 func (f *machineFile) write(cmd *cobra.Command, sheet *parts.Sheet) error {
 	if f.path == "" {
-		_, err := cmd.OutOrStdout().Write(sheet.YAML())
-		return err
+		return printf(cmd, "%s", sheet.YAML())
 	}
 	if err := atomicfile.WriteBytes(f.path, sheet.YAML()); err != nil {
 		return err

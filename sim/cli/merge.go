@@ -42,15 +42,12 @@ needs none of the sweep's inputs. It fails if any run is missing.`,
 			if err != nil {
 				return err
 			}
-			if err := digest.Warnings(cmd.ErrOrStderr()); err != nil {
-				return err
-			}
+			cmd.PrintErr(digest.Warnings())
+			text := describeFolder(dir, merge.Plots && shards.Count() > output.MostPlotted)
 			if digest.Count() > 0 {
-				if _, err := fmt.Fprintf(cmd.OutOrStdout(), "merged %d of %s\n", digest.Count(), number.Counted(shards.Count(), "run")); err != nil {
-					return err
-				}
+				text = fmt.Sprintf("merged %d of %s\n%s", digest.Count(), number.Counted(shards.Count(), "run"), text)
 			}
-			return printFolder(cmd.OutOrStdout(), dir, merge.Plots && shards.Count() > output.MostPlotted)
+			return printf(cmd, "%s", text)
 		},
 	}
 	flags := cmd.Flags()
@@ -64,7 +61,7 @@ needs none of the sweep's inputs. It fails if any run is missing.`,
 func explainNoShards(cmd *cobra.Command, dirs []string, out string) error {
 	if results.IsComplete(out) {
 		cmd.PrintErrln(terminal.Escape(out) + " is complete: there is nothing to merge")
-		return printFolder(cmd.OutOrStdout(), out, false)
+		return printf(cmd, "%s", describeFolder(out, false))
 	}
 	for _, dir := range dirs {
 		if results.IsComplete(dir) {

@@ -54,11 +54,11 @@ would give. Without a trace, it gives a range over low and high locality.`,
 			for _, note := range answer.Notes {
 				sayTo(cmd)(note)
 			}
-			show := answer.Print
 			if asJSON {
-				show = answer.PrintJSON
+				err = answer.PrintJSON(cmd.OutOrStdout())
+			} else {
+				err = printf(cmd, "%s", answer.Text())
 			}
-			err = show(cmd.OutOrStdout())
 			for _, warning := range answer.Warnings {
 				sayTo(cmd)("warning: " + warning.Code + ": " + warning.Detail)
 			}

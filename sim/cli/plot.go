@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -37,12 +36,7 @@ makes series of its own; seeds are averaged, with 95% confidence intervals.`,
 		Example: `  tiersim plot results/study --format pdf --width one-column
   tiersim plot results/study --x cache_bytes --y stall_s --series policy --facet trace --log x,y
   tiersim plot results/study --table layers --x layer --y cache --heat hit_rate --where policy=lru`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("plot takes one folder, as \"tiersim run\" wrote it")
-			}
-			return nil
-		},
+		Args: takes(1, 1, "plot takes one folder, as \"tiersim run\" wrote it"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			lines, err := p.run(args[0])
 			for _, line := range lines {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -83,4 +84,20 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		}
 	}
 	return fmt.Errorf("%w: see \"%s --help\"", err, cmd.CommandPath())
+}
+
+// printf writes to standard output.
+func printf(cmd *cobra.Command, format string, args ...any) error {
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), format, args...)
+	return err
+}
+
+// takes accepts a number of arguments from fewest to most. Any "%d" in the complaint is the number that was given.
+func takes(fewest, most int, complaint string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) < fewest || len(args) > most {
+			return errors.New(strings.Replace(complaint, "%d", strconv.Itoa(len(args)), 1))
+		}
+		return nil
+	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -113,15 +112,26 @@ func introduce(cmd *cobra.Command, s *study.Study) error {
 	if s.JSON {
 		return nil
 	}
-	return report.Setting(cmd.OutOrStdout(), s)
+	return printf(cmd, "%s", report.Setting(s))
 }
 
-// prose returns where text for people goes: standard output, unless that is for JSON.
-func prose(cmd *cobra.Command, s *study.Study) io.Writer {
-	if s.JSON {
-		return cmd.ErrOrStderr()
+// introduceUnmade is introduce for a command that makes no run, and so must say beforehand which are infeasible.
+func introduceUnmade(cmd *cobra.Command, s *study.Study) error {
+	if err := introduce(cmd, s); err != nil {
+		return err
 	}
-	return cmd.OutOrStdout()
+	refusals, err := report.Refusals(cmd.Context(), s)
+	cmd.PrintErr(refusals)
+	return err
+}
+
+// prose prints text for people: on standard output, unless that is for JSON.
+func prose(cmd *cobra.Command, asJSON bool, text string) error {
+	if asJSON {
+		cmd.PrintErr(text)
+		return nil
+	}
+	return printf(cmd, "%s", text)
 }
 
 // describeStudy is a dry run. It writes no file.
@@ -130,13 +140,10 @@ func describeStudy(cmd *cobra.Command, s *study.Study) (*results.Progress, error
 		return nil, err
 	}
 	found, err := results.Survey(s, s.Folder())
+	if err == nil {
+		err = introduceUnmade(cmd, s)
+	}
 	if err != nil {
-		return nil, err
-	}
-	if err := introduce(cmd, s); err != nil {
-		return nil, err
-	}
-	if err := report.Refusals(cmd.Context(), cmd.ErrOrStderr(), s); err != nil {
 		return nil, err
 	}
 	text := "\n" + number.Counted(s.Count, "run")
@@ -146,9 +153,8 @@ func describeStudy(cmd *cobra.Command, s *study.Study) (*results.Progress, error
 	if !s.Shard.IsWhole() {
 		text += fmt.Sprintf("; shard %v has %d", s.Shard, found.Runs)
 	}
-	_, err = fmt.Fprintf(prose(cmd, s), "%s\n%s has %d; %d to make, with %s to replay\n",
-		text, terminal.Escape(s.Folder()), found.Runs-found.Missing, found.Missing, number.Counted(found.Tokens, "token"))
-	return found, err
+	return found, prose(cmd, s.JSON, text+"\n"+terminal.Linef("%s has %d; %d to make, with %s to replay",
+		s.Folder(), found.Runs-found.Missing, found.Missing, number.Counted(found.Tokens, "token")))
 }
 
 func runStudy(cmd *cobra.Command, s *study.Study) error {
@@ -162,7 +168,6 @@ func runStudy(cmd *cobra.Command, s *study.Study) error {
 		return err
 	}
 	progress, digest := newProgress(cmd.ErrOrStderr()), report.Digest{Seeded: s.Seeded && s.Shard.IsWhole()}
-	var line []byte
 	err = output.Produce(cmd.Context(), s, folder, results.Watchers{
 		Tokens: progress.addTokens, Kept: progress.addRun,
 		Start: func(found *results.Progress) {
@@ -176,17 +181,15 @@ func runStudy(cmd *cobra.Command, s *study.Study) error {
 			}
 			progress.start(made, found.Runs, found.Tokens)
 		},
-		Row: func(row *results.Row) (err error) {
+		Row: func(row *results.Row) error {
 			if digest.Add(row); !s.JSON {
 				return nil
 			}
-			if line, err = row.AppendJSON(line[:0]); err != nil {
+			line, err := row.AppendJSON(nil)
+			if err != nil {
 				return err
 			}
-			return progress.print(func() error {
-				_, err := cmd.OutOrStdout().Write(append(line, '\n'))
-				return err
-			})
+			return progress.print(func() error { return printf(cmd, "%s\n", line) })
 		},
 	})
 	if progress.clear(); err == nil {
@@ -200,32 +203,23 @@ func runStudy(cmd *cobra.Command, s *study.Study) error {
 }
 
 func conclude(cmd *cobra.Command, s *study.Study, digest *report.Digest) error {
-	w := prose(cmd, s)
 	if !s.JSON {
-		var text strings.Builder
-		if err := digest.Results(&text); err != nil {
-			return err
-		}
-		if _, err := fmt.Fprintf(w, "\n%s\n", text.String()); err != nil {
+		if err := printf(cmd, "\n%s\n", digest.Results()); err != nil {
 			return err
 		}
 	}
-	if err := digest.Warnings(cmd.ErrOrStderr()); err != nil {
-		return err
-	}
+	cmd.PrintErr(digest.Warnings())
 	if s.Shard.IsWhole() || results.IsComplete(s.Folder()) {
-		return printFolder(w, s.Folder(), s.Plots && s.Count > output.MostPlotted)
+		return prose(cmd, s.JSON, describeFolder(s.Folder(), s.Plots && s.Count > output.MostPlotted))
 	}
-	_, err := fmt.Fprintf(w, "shard %v is in %s, with %d of %s; \"tiersim merge\" joins the shards\n",
-		s.Shard, terminal.Escape(s.Folder()), digest.Count(), number.Counted(s.Count, "run"))
-	return err
+	return prose(cmd, s.JSON, terminal.Linef("shard %v is in %s, with %d of %s; \"tiersim merge\" joins the shards",
+		s.Shard, s.Folder(), digest.Count(), number.Counted(s.Count, "run")))
 }
 
-func printFolder(w io.Writer, dir string, tooManyToPlot bool) error {
+func describeFolder(dir string, tooManyToPlot bool) string {
 	text := fmt.Sprintf("results are in %s\n  %s\n", terminal.Escape(dir), strings.Join(output.Files(dir), " "))
 	if tooManyToPlot {
 		text += fmt.Sprintf("over %d runs are not plotted unasked: see \"tiersim plot --help\"\n", output.MostPlotted)
 	}
-	_, err := io.WriteString(w, text)
-	return err
+	return text
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"os"
 	"slices"
 
@@ -32,12 +31,7 @@ NAME is a preset, or a model's config.json or GGUF file. "scenario" prints the
 built-in scenario, and "generator" the settings of the synthetic trace.`,
 		Example:   "  tiersim show rtx3070-desktop > my-machine.yaml\n  tiersim show qwen3-30b-a3b --quant q4_k_m",
 		ValidArgs: showable(),
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("show takes one name: \"tiersim list\" has them all")
-			}
-			return nil
-		},
+		Args:      takes(1, 1, "show takes one name: \"tiersim list\" has them all"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text, err := yamlOf(args[0], quant)
 			if err == nil {

@@ -15,7 +15,6 @@ import (
 	"tiersim/internal/config"
 	"tiersim/internal/number"
 	"tiersim/sim/internal/present/output"
-	"tiersim/sim/internal/present/report"
 	"tiersim/sim/internal/present/terminal"
 	"tiersim/sim/internal/results"
 	"tiersim/sim/internal/study"
@@ -97,11 +96,11 @@ func (c *slurmCommand) run(cmd *cobra.Command, s *study.Study) error {
 	}
 	if found.Complete {
 		sayTo(cmd)(folder.Dir + " is complete, so nothing is submitted; --force makes its runs again")
-		return printFolder(cmd.OutOrStdout(), folder.Dir, false)
+		return printf(cmd, "%s", describeFolder(folder.Dir, false))
 	}
 	batch, err := c.batch(s, found)
 	if err == nil {
-		err = cmp.Or(introduce(cmd, s), report.Refusals(cmd.Context(), cmd.ErrOrStderr(), s))
+		err = introduceUnmade(cmd, s)
 	}
 	if err != nil {
 		return err
@@ -116,9 +115,8 @@ func (c *slurmCommand) run(cmd *cobra.Command, s *study.Study) error {
 	if array != "" {
 		text += fmt.Sprintf("job %s makes %d of %s, in %d of %s\n", array, found.Missing, number.Counted(s.Count, "run"), len(batch.Missing), number.Counted(batch.Shards, "shard"))
 	}
-	_, err = fmt.Fprintf(prose(cmd, s), "%sjob %s merges the runs into %s\nthe logs go to %s\n",
-		text, merge, terminal.Escape(folder.Dir), terminal.Escape(filepath.Join(folder.Dir, slurm.Folder)))
-	return err
+	text += terminal.Linef("job %s merges the runs into %s", merge, folder.Dir)
+	return prose(cmd, s.JSON, text+terminal.Linef("the logs go to %s", filepath.Join(folder.Dir, slurm.Folder)))
 }
 
 func checkIdle(cmd *cobra.Command, s *study.Study) error {
@@ -150,8 +148,7 @@ func (c *slurmCommand) rehearse(cmd *cobra.Command, s *study.Study) error {
 			fmt.Fprintf(&text, "  %s\n", terminal.Escape(strings.TrimSuffix(line, "\n")))
 		}
 	}
-	_, err = fmt.Fprint(prose(cmd, s), text.String())
-	return err
+	return prose(cmd, s.JSON, text.String())
 }
 
 // batch repeats the user's command in the user's folder, since the tables hold paths as they were given.

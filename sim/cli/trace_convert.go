@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tiersim/internal/atomicfile"
+	"tiersim/sim/internal/results/claim"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
 )
@@ -26,12 +27,7 @@ IN is a file in any format that tiersim reads, a folder, a quoted glob,
 data:NAME, builtin:NAME, or - for standard input. No command needs a trace to be
 converted first.`,
 		Example: "  tiersim trace convert routes.jsonl.gz routes.parquet",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 2 {
-				return fmt.Errorf("trace convert takes two paths, IN and OUT, not %d: put a glob in quotes", len(args))
-			}
-			return nil
-		},
+		Args:    takes(2, 2, "trace convert takes two paths, IN and OUT, not %d: put a glob in quotes"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in, out := args[0], args[1]
 			if err := checkConvertTarget(in, out, force); err != nil {
@@ -45,9 +41,8 @@ converted first.`,
 				return err
 			}
 			info := source.Info()
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "wrote %s: sequences %d, decode tokens %d, prefill tokens %d, layers %d, top-k %d\n",
+			return printf(cmd, "wrote %s: sequences %d, decode tokens %d, prefill tokens %d, layers %d, top-k %d\n",
 				out, info.Sequences, info.DecodeTokens, info.PrefillTokens, len(info.Layers), info.TopK)
-			return err
 		},
 	}
 	flags.register(cmd, registry)
@@ -67,11 +62,8 @@ func checkConvertTarget(in, out string, force bool) error {
 		return err
 	}
 	for path := absolute; path != filepath.Dir(path); path = filepath.Dir(path) {
-		target, err := os.Stat(path)
-		for _, input := range inputs {
-			if source, inputErr := os.Stat(input); err == nil && inputErr == nil && os.SameFile(source, target) {
-				return fmt.Errorf("%s is the input, or inside it: write to another place", out)
-			}
+		if claim.IsAmong(path, inputs) {
+			return fmt.Errorf("%s is the input, or inside it: write to another place", out)
 		}
 	}
 	return checkReplaceable(out, force)

@@ -44,12 +44,7 @@ Several traces of one model count equally, each as a workload of its own.
 Without --out, the settings go to standard output and the comparison to standard error.`,
 		Example: `  tiersim trace fit routes.npz --out twin.yaml
   tiersim trace fit routes.npz --first 50%`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("trace fit needs a trace: give its path")
-			}
-			return nil
-		},
+		Args: takes(1, math.MaxInt, "trace fit needs a trace: give its path"),
 		RunE: f.run,
 	}
 	f.trace.register(cmd, registry)
@@ -103,14 +98,12 @@ func (f *traceFit) run(cmd *cobra.Command, paths []string) error {
 	text = append([]byte("# Settings of a synthetic trace, from tiersim trace fit.\n"), text...)
 	if !toFile {
 		cmd.PrintErr(report.String())
-		_, err := cmd.OutOrStdout().Write(text)
-		return err
+		return printf(cmd, "%s", text)
 	}
 	if err := atomicfile.WriteBytes(f.out, text); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%swrote %s\n", &report, f.out)
-	return err
+	return printf(cmd, "%swrote %s\n", &report, f.out)
 }
 
 // A twinComparison sets a twin beside the tokens it was fitted on, and beside any that were held out.

@@ -38,12 +38,7 @@ A "kv:" section in the settings adds the pages that sparse attention reads, and 
 "tiles:" section the tiles that sparse activations read.`,
 		Example: `  tiersim trace gen big.parquet --model qwen3-235b-a22b --tokens 10000
   tiersim trace gen twin.parquet --generator twin.yaml --locality 1`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return fmt.Errorf("trace gen takes one path, OUT, not %d: settings from trace fit go after --generator", len(args))
-			}
-			return nil
-		},
+		Args: takes(1, 1, "trace gen takes one path, OUT, not %d: settings from trace fit go after --generator"),
 		RunE: func(cmd *cobra.Command, args []string) error { return g.run(cmd, args[0]) },
 	}
 	flags := cmd.Flags()
@@ -100,10 +95,9 @@ func (g *traceGen) run(cmd *cobra.Command, out string) error {
 	if settings.Tiles != nil {
 		sizes += ", tile_bytes " + g.tileBytes.String()
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(),
+	return printf(cmd,
 		"wrote %s: synthetic, sequences %d, decode tokens %d, prefill tokens %d, layers %d, experts %d, top-k %d%s\n",
 		out, info.Sequences, info.DecodeTokens, info.PrefillTokens, len(info.Layers), info.Experts, info.TopK, sizes)
-	return err
 }
 
 // checkSections refuses a flag that the settings would ignore, and a section that the flags cannot shape.

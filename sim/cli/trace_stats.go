@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -39,13 +40,8 @@ It prints them for each layer and overall, and writes Parquet tables and plots.
 TRACE is a file in any format that tiersim reads, a folder, a quoted glob,
 data:NAME, builtin:NAME, or - for standard input.`,
 		Example: "  tiersim trace stats routes.jsonl.gz",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return fmt.Errorf("trace stats takes one trace, not %d: give a file, a folder, or a glob in quotes", len(args))
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, args []string) error { return s.run(cmd, args[0]) },
+		Args:    takes(1, 1, "trace stats takes one trace, not %d: give a file, a folder, or a glob in quotes"),
+		RunE:    func(cmd *cobra.Command, args []string) error { return s.run(cmd, args[0]) },
 	}
 	s.trace.register(cmd, registry)
 	flags := cmd.Flags()
@@ -93,15 +89,12 @@ func (s *traceStats) run(cmd *cobra.Command, path string) error {
 		}
 		written = "Tables and plots"
 	}
-	show, messages := stats.Print, cmd.OutOrStdout()
 	if s.json {
-		show, messages = stats.WriteJSON, cmd.ErrOrStderr()
+		err = stats.WriteJSON(cmd.OutOrStdout())
+	} else {
+		err = printf(cmd, "%s", stats.Text())
 	}
-	if err := show(cmd.OutOrStdout()); err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(messages, "%s are in %s\n", written, terminal.Escape(dir))
-	return err
+	return cmp.Or(err, prose(cmd, s.json, terminal.Linef("%s are in %s", written, dir)))
 }
 
 // statsFingerprint covers all that the figures depend on.

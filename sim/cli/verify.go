@@ -53,7 +53,7 @@ drive's queue depth. All else takes its simulated time.`,
 			if prepared.JSON {
 				return verify.PrintJSON(cmd.OutOrStdout(), results)
 			}
-			return verify.Print(cmd.OutOrStdout(), results)
+			return printf(cmd, "%s", verify.Text(results))
 		},
 	}
 	flags := cmd.Flags()

@@ -18,8 +18,7 @@ func newVersionCommand() *cobra.Command {
 		Example: "  tiersim version",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "tiersim", version())
-			return err
+			return printf(cmd, "tiersim %s\n", version())
 		},
 	}
 }

@@ -37,11 +37,9 @@ var ours = func() []string {
 // Check says why a study's folder must not be used, if it must not. It changes nothing.
 func Check(s *study.Study) error {
 	dir := s.Folder()
-	for _, input := range s.Inputs {
-		for _, name := range results.Files {
-			if s.Force && sameFile(input, filepath.Join(dir, name)) {
-				return fmt.Errorf("--force would replace %s, which is an input: choose another --out", input)
-			}
+	for _, name := range results.Files {
+		if path := filepath.Join(dir, name); s.Force && claim.IsAmong(path, s.Inputs) {
+			return fmt.Errorf("--force would replace %s, which is an input: choose another --out", path)
 		}
 	}
 	err := claim.Check(dir, s.Fingerprint(), s.Force)
@@ -49,12 +47,6 @@ func Check(s *study.Study) error {
 		return fmt.Errorf("%w; it has finished runs that are in no table yet, which \"tiersim merge\" still joins", err)
 	}
 	return err
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // Take makes a study's folder ready, and holds it. say hears why there is a wait, and may be nil.

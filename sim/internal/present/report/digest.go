@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -77,17 +76,15 @@ func (d *Digest) addReason(label, reason string) {
 }
 
 // Refusals says why runs of a study are infeasible, before any is made.
-func Refusals(ctx context.Context, w io.Writer, s *study.Study) error {
+func Refusals(ctx context.Context, s *study.Study) (string, error) {
 	var d Digest
 	err := s.Each(ctx, s.Refused(mostRows), func(run *study.Run) error {
 		d.addReason(run.Point.Label(), run.Refusal.Error())
 		d.count++
 		return nil
 	})
-	if d.unexplained += s.Infeasible - d.count; err != nil {
-		return err
-	}
-	return d.Warnings(w)
+	d.unexplained += s.Infeasible - d.count
+	return d.Warnings(), err
 }
 
 func (d *Digest) addSeed(row *results.Row) {
@@ -106,31 +103,23 @@ func (d *Digest) addSeed(row *results.Row) {
 // Count returns the number of rows.
 func (d *Digest) Count() int { return d.count }
 
-// Results prints a line for each run, and then the means over seeds.
-func (d *Digest) Results(w io.Writer) error {
+// Results has a line for each run, and then the means over seeds.
+func (d *Digest) Results() string {
 	if d.count == 0 {
-		return nil
+		return ""
 	}
-	var text strings.Builder
-	axes := axisColumns(d.rows)
-	if err := printTable(&text, d.rows, slices.Concat(axes, figureColumns(d.rows), []column{errorColumn})); err != nil {
-		return err
-	}
+	text := tableOf(d.rows, slices.Concat(axisColumns(d.rows), figureColumns(d.rows), []column{errorColumn}))
 	if more := d.count - len(d.rows); more > 0 {
-		fmt.Fprintf(&text, "and %d more runs, in runs.parquet\n", more)
+		text += fmt.Sprintf("and %d more runs, in runs.parquet\n", more)
 	}
 	if len(d.firsts) > 0 {
-		text.WriteString("\nmeans over seeds, with 95% confidence intervals\n")
-		axes = slices.DeleteFunc(axisColumns(d.firsts), func(c column) bool { return c.header == "seed" })
-		if err := printTable(&text, d.firsts, slices.Concat(axes, d.meanColumns())); err != nil {
-			return err
-		}
+		axes := slices.DeleteFunc(axisColumns(d.firsts), func(c column) bool { return c.header == "seed" })
+		text += "\nmeans over seeds, with 95% confidence intervals\n" + tableOf(d.firsts, slices.Concat(axes, d.meanColumns()))
 	}
 	if d.moreGroups > 0 {
-		fmt.Fprintf(&text, "and %d more, in seeds.parquet\n", d.moreGroups)
+		text += fmt.Sprintf("and %d more, in seeds.parquet\n", d.moreGroups)
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return text
 }
 
 func (d *Digest) meanColumns() []column {
@@ -157,17 +146,16 @@ func (d *Digest) meanColumns() []column {
 }
 
 // Warnings says why runs were infeasible, explains each code once, and says where hit flags and the simulation part ways.
-func (d *Digest) Warnings(w io.Writer) error {
-	var lines []string
+func (d *Digest) Warnings() (text string) {
 	for _, t := range d.reasons {
 		where := t.firstLabel
 		if t.runs > 1 {
 			where += fmt.Sprintf(", and %d more", t.runs-1)
 		}
-		lines = append(lines, "infeasible ("+where+"): "+t.detail)
+		text += terminal.Linef("infeasible (%s): %s", where, t.detail)
 	}
 	if d.unexplained > 0 {
-		lines = append(lines, fmt.Sprintf("infeasible (%d more): the column error of runs.parquet has each reason", d.unexplained))
+		text += terminal.Linef("infeasible (%d more): the column error of runs.parquet has each reason", d.unexplained)
 	}
 	for _, t := range d.warnings {
 		where := ""
@@ -176,15 +164,9 @@ func (d *Digest) Warnings(w io.Writer) error {
 		} else if t.runs < d.count {
 			where = fmt.Sprintf(" (%d of %d runs)", t.runs, d.count)
 		}
-		lines = append(lines, "warning: "+t.code+where+": "+t.detail)
+		text += terminal.Linef("warning: %s%s: %s", t.code, where, t.detail)
 	}
-	lines = append(lines, d.flags.lines()...)
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(w, terminal.Escape(line)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return text + d.flags.text()
 }
 
 // flagChecks keeps the runs that come closest to a trace's own hit flags. In a sweep, only one is meant to match them.
@@ -204,16 +186,16 @@ func (f *flagChecks) add(row *results.Row) {
 	f.closest = f.closest[:min(len(f.closest), mostShown)]
 }
 
-func (f *flagChecks) lines() (lines []string) {
+func (f *flagChecks) text() (text string) {
 	for _, row := range f.closest {
 		verdict := fmt.Sprintf("the trace's own hit flags agree on all %d lookups", *row.Lookups)
 		if count := *row.HitDisagreements; count > 0 {
 			verdict = fmt.Sprintf("the trace's own hit flags differ on %d of %d lookups, first at %s", count, *row.Lookups, row.FirstDisagreement)
 		}
-		lines = append(lines, strings.TrimPrefix(row.Label()+": "+verdict, ": "))
+		text += strings.TrimPrefix(terminal.Linef("%s: %s", row.Label(), verdict), ": ")
 	}
 	if more := f.count - len(f.closest); more > 0 {
-		lines = append(lines, fmt.Sprintf("no other run comes closer to the flags: hit_disagreements in runs.parquet has all %d", f.count))
+		text += terminal.Linef("no other run comes closer to the flags: hit_disagreements in runs.parquet has all %d", f.count)
 	}
-	return lines
+	return text
 }

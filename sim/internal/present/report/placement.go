@@ -3,7 +3,6 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,8 +15,8 @@ import (
 	"tiersim/traces"
 )
 
-// Setting prints what all runs of a study share.
-func Setting(w io.Writer, s *study.Study) error {
+// Setting words what all runs of a study share.
+func Setting(s *study.Study) string {
 	var text strings.Builder
 	for _, line := range []struct {
 		name     string
@@ -32,9 +31,7 @@ func Setting(w io.Writer, s *study.Study) error {
 			}
 		}
 	}
-	text.WriteString(placements(s))
-	_, err := io.WriteString(w, text.String())
-	return err
+	return text.String() + placements(s)
 }
 
 func describeModel(run *study.Run) string {

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 
@@ -26,8 +25,8 @@ type column struct {
 	cell   func(*results.Row) string
 }
 
-// printTable writes a line for each row, with only the columns that say something.
-func printTable(w io.Writer, rows []*results.Row, columns []column) error {
+// tableOf has a line for each row, with only the columns that say something.
+func tableOf(rows []*results.Row, columns []column) string {
 	var header []string
 	lines := make([][]string, len(rows))
 	for _, c := range columns {
@@ -39,7 +38,7 @@ func printTable(w io.Writer, rows []*results.Row, columns []column) error {
 			lines[i] = append(lines[i], c.cell(row))
 		}
 	}
-	return terminal.Table(w, header, lines)
+	return terminal.Table(header, lines)
 }
 
 // errorColumn only marks a run, as the reason would not fit a line. Warnings gives it.

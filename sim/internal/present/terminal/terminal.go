@@ -3,7 +3,6 @@ package terminal
 
 import (
 	"fmt"
-	"io"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,9 +16,9 @@ import (
 // quantity matches a number and its unit, such as 1,024, 13.4%, <0.1% or 2.4 GB/s.
 var quantity = regexp.MustCompile(`^[-+<>~]?(\d[\d,]*)?\.?\d+(e[-+]?\d+)? ?(%|×|[A-Za-zµ]{1,6})?(/[a-z]+)?$`)
 
-// Table prints rows under a header, without borders. A column of numbers,
-// with or without units, is aligned to the right.
-func Table(w io.Writer, header []string, rows [][]string) error {
+// Table returns the lines of rows under a header, without borders. A column of numbers,
+// with or without units, is aligned to the right. Each row must have a cell for each column.
+func Table(header []string, rows [][]string) string {
 	writer := table.NewWriter()
 	writer.SetStyle(table.Style{
 		Box:     table.BoxStyle{MiddleVertical: "  ", MiddleSeparator: "  ", MiddleHorizontal: "-"},
@@ -29,7 +28,7 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 	writer.AppendHeader(escapedRow(header))
 	for i, row := range rows {
 		if len(row) != len(header) {
-			return fmt.Errorf("row %d of the table has %d cells for %d columns", i+1, len(row), len(header))
+			panic(fmt.Sprintf("row %d of the table has %d cells for %d columns", i+1, len(row), len(header)))
 		}
 		writer.AppendRow(escapedRow(row))
 	}
@@ -42,8 +41,7 @@ func Table(w io.Writer, header []string, rows [][]string) error {
 		configs[column] = table.ColumnConfig{Number: column + 1, Align: align, AlignHeader: align}
 	}
 	writer.SetColumnConfigs(configs)
-	_, err := io.WriteString(w, writer.Render()+"\n")
-	return err
+	return writer.Render() + "\n"
 }
 
 // holdsNumbers goes by most of the cells that are filled, so that a row for "all" does not turn a column.
@@ -82,3 +80,6 @@ func Escape(s string) string {
 	}
 	return shown.String()
 }
+
+// Linef formats a line that may hold a user's text, escapes it, and ends it.
+func Linef(format string, args ...any) string { return Escape(fmt.Sprintf(format, args...)) + "\n" }

@@ -1,13 +1,11 @@
 package terminal
 
 import (
-	"strings"
 	"testing"
 )
 
 func TestTable(t *testing.T) {
-	var out strings.Builder
-	err := Table(&out, []string{"variant", "Hit rate", "size", "limit"}, [][]string{
+	out := Table([]string{"variant", "Hit rate", "size", "limit"}, [][]string{
 		{"lru", "5.0%", "1 GiB", "ssd"},
 		{"日本\x1b[2J\n", "-", "512 MiB", `%d\x`},
 		{"caf\xe9", "100.0%", "auto", ""},
@@ -18,13 +16,16 @@ lru                5.0%    1 GiB  ssd
 日本\x1b[2J\n         -  512 MiB  %d\x
 caf\xe9          100.0%     auto
 `
-	if err != nil || out.String() != want {
-		t.Errorf("error %v, got\n%s\nwant\n%s", err, &out, want)
+	if out != want {
+		t.Errorf("got\n%s\nwant\n%s", out, want)
 	}
 }
 
 func TestARaggedRowIsRefused(t *testing.T) {
-	if err := Table(&strings.Builder{}, []string{"a", "b"}, [][]string{{"1"}}); err == nil {
-		t.Error("no error")
-	}
+	defer func() {
+		if recover() == nil {
+			t.Error("no panic")
+		}
+	}()
+	Table([]string{"a", "b"}, [][]string{{"1"}})
 }

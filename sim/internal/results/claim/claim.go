@@ -109,3 +109,12 @@ func removeStale(dir string, globs []string) error {
 func unusable(dir string, err error) error {
 	return fmt.Errorf("cannot put results in %s: %w; choose another --out", dir, atomicfile.Cause(err))
 }
+
+// IsAmong reports whether a path leads to the same file or folder as any of some others.
+func IsAmong(path string, others []string) bool {
+	target, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(others, func(other string) bool {
+		info, err := os.Stat(other)
+		return err == nil && os.SameFile(info, target)
+	})
+}

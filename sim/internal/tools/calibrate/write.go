@@ -83,10 +83,8 @@ func (p *Prediction) options() string {
 	return strings.Join(words, " ")
 }
 
-// Print shows the residuals, the parameters and the errors.
-func (r *Result) Print(w io.Writer) error {
-	var text bytes.Buffer
-	fmt.Fprintf(&text, "%s. %s\n\n", terminal.Escape(r.Engine.Name), r.headline())
+// Text shows the residuals, the parameters and the errors.
+func (r *Result) Text() string {
 	header := []string{"machine", "model", "quant", "context", "batch", "options", "regime", "measured", "predicted", "error"}
 	for _, holdout := range r.Holdouts {
 		header = append(header, string(holdout)+" left out")
@@ -102,24 +100,14 @@ func (r *Result) Print(w io.Writer) error {
 		}
 		rows = append(rows, row)
 	}
-	if err := terminal.Table(&text, header, rows); err != nil {
-		return err
-	}
-	text.WriteByte('\n')
-	if err := PrintErrors(&text, []*Result{r}); err != nil {
-		return err
-	}
+	text := terminal.Linef("%s. %s", r.Engine.Name, r.headline()) + "\n" + terminal.Table(header, rows) + "\n" + ErrorTable([]*Result{r})
 	if r.IsFitted() {
-		if err := r.printParameters(&text); err != nil {
-			return err
-		}
+		text += "\n" + r.parameterTable()
 	}
-	_, err := text.WriteTo(w)
-	return err
+	return text
 }
 
-func (r *Result) printParameters(text *bytes.Buffer) error {
-	text.WriteByte('\n')
+func (r *Result) parameterTable() string {
 	var rows [][]string
 	var unknown []string
 	for _, e := range r.Estimates {
@@ -127,11 +115,9 @@ func (r *Result) printParameters(text *bytes.Buffer) error {
 			unknown = append(unknown, e.Key)
 		}
 	}
-	if err := terminal.Table(text, []string{"parameter", "value", ""}, rows); err != nil {
-		return err
-	}
+	text := terminal.Table([]string{"parameter", "value", ""}, rows)
 	if len(unknown) > 0 {
-		fmt.Fprintf(text, "These rows cannot determine: %s.\n", strings.Join(unknown, ", "))
+		text += fmt.Sprintf("These rows cannot determine: %s.\n", strings.Join(unknown, ", "))
 	}
 	var unvalidated []string
 	for _, regime := range engine.Regimes {
@@ -140,9 +126,9 @@ func (r *Result) printParameters(text *bytes.Buffer) error {
 		}
 	}
 	if len(unvalidated) > 0 {
-		fmt.Fprintf(text, "Not validated, for want of %d rows to leave out: %s.\n", fewestValidating, strings.Join(unvalidated, ", "))
+		text += fmt.Sprintf("Not validated, for want of %d rows to leave out: %s.\n", fewestValidating, strings.Join(unvalidated, ", "))
 	}
-	return nil
+	return text
 }
 
 // An errorRow is the errors of one regime, or of "all", with one thing left out, or "nothing".
@@ -165,17 +151,17 @@ func errorRows(results []*Result) []errorRow {
 	return rows
 }
 
-// PrintErrors shows the errors of some results together, by regime.
-func PrintErrors(w io.Writer, results []*Result) error {
+// ErrorTable shows the errors of some results together, by regime.
+func ErrorTable(results []*Result) string {
 	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 	var rows [][]string
 	for _, e := range errorRows(results) {
 		rows = append(rows, []string{string(e.HeldOut), string(e.Regime), strconv.Itoa(e.Rows), percent(e.Median), percent(e.P90), percent(e.Worst)})
 	}
-	return terminal.Table(w, []string{"left out", "regime", "rows", "median error", "p90", "worst"}, rows)
+	return terminal.Table([]string{"left out", "regime", "rows", "median error", "p90", "worst"}, rows)
 }
 
-// WriteJSON writes what Print shows, on one line.
+// WriteJSON writes what Text shows, on one line.
 func (r *Result) WriteJSON(w io.Writer) error {
 	estimates, rows := []map[string]any{}, []map[string]any{}
 	for _, e := range r.Estimates {

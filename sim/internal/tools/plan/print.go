@@ -1,49 +1,34 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"tiersim/internal/number"
 	"tiersim/sim/internal/present/terminal"
 	"tiersim/sim/internal/tools/shell"
 )
 
-// Print writes the answer for people to read.
-func (a *Answer) Print(w io.Writer) error {
-	var text strings.Builder
-	line := func(format string, args ...any) {
-		text.WriteString(terminal.Escape(fmt.Sprintf(format, args...)) + "\n")
-	}
-	line("model     %s", a.Model)
-	line("machine   %s", a.Machine)
-	line("workload  %s", a.Workload)
+// Text words the answer for people to read.
+func (a *Answer) Text() string {
+	line := terminal.Linef
+	text := line("model     %s", a.Model) + line("machine   %s", a.Machine) + line("workload  %s", a.Workload)
 	for i, option := range a.Options {
-		line("")
-		line("%d. %s; limited by %s", i+1, option.speedText(), option.Bottleneck)
-		line("   %s", option.Description)
+		text += "\n" + line("%d. %s; limited by %s", i+1, option.speedText(), option.Bottleneck)
+		text += line("   %s", option.Description)
 		if enough := option.EnoughRAM; enough.Capacity > 0 {
-			line("   with %s of %s, the drive is not needed: %s tokens/s", enough.Capacity, enough.Tier, threeDigits(enough.TokensPerSecond))
+			text += line("   with %s of %s, the drive is not needed: %s tokens/s", enough.Capacity, enough.Tier, threeDigits(enough.TokensPerSecond))
 		}
-		if option.LlamaCpp != nil {
-			line("   llama.cpp: %s", shell.Printable(option.LlamaCpp...))
-		} else {
-			line("   llama.cpp: no flags do this")
-		}
-		line("   tiersim %s", shell.Printable(option.Args()...))
+		text += line("   llama.cpp: %s", cmp.Or(shell.Printable(option.LlamaCpp...), "no flags do this"))
+		text += line("   tiersim %s", shell.Printable(option.Args()...))
 	}
-	header, rows := a.upgradeTable()
-	if len(rows) > 0 {
-		line("")
-		if err := terminal.Table(&text, header, rows); err != nil {
-			return err
-		}
+	if header, rows := a.upgradeTable(); len(rows) > 0 {
+		text += "\n" + terminal.Table(header, rows)
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return text
 }
 
 func (o *Option) speedText() string {

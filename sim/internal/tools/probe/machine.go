@@ -66,7 +66,7 @@ func Machine(ctx context.Context, o Options, log io.Writer) (*parts.Sheet, error
 	}
 	memory, err := Memory(ctx, buffer, threads, o.Duration/5)
 	if err == nil {
-		err = printMemory(log, memory)
+		_, err = fmt.Fprintln(log, memoryTable(memory))
 	}
 	if err != nil {
 		return nil, err
@@ -91,7 +91,8 @@ func measureDrive(ctx context.Context, o Options, log io.Writer) (*Fit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return new(FitTier(fitted)), printDrive(log, slices.Concat(others, fitted))
+	_, err = fmt.Fprintln(log, driveTable(slices.Concat(others, fitted)))
+	return new(FitTier(fitted)), err
 }
 
 func describe(o Options, build parts.Build, memory MemoryRate, drive *Fit, remarks []string) (*parts.Sheet, error) {
@@ -156,15 +157,15 @@ func rateCell(rates Samples) string {
 	return fmt.Sprintf("%s ±%.0f%%", units.Bytes(rates.Median()).Rounded()+"/s", 50*rates.Spread())
 }
 
-func printMemory(log io.Writer, rates []MemoryRate) error {
+func memoryTable(rates []MemoryRate) string {
 	var rows [][]string
 	for _, r := range rates {
 		rows = append(rows, []string{fmt.Sprint(r.Threads), rateCell(r.Rates)})
 	}
-	return printTable(log, []string{"threads", "memory reads"}, rows)
+	return terminal.Table([]string{"threads", "memory reads"}, rows)
 }
 
-func printDrive(log io.Writer, rates []DriveRate) error {
+func driveTable(rates []DriveRate) string {
 	slices.SortStableFunc(rates, func(a, b DriveRate) int { return int(a.Size - b.Size) })
 	header := []string{"drive reads", "one takes"}
 	for _, depth := range Depths {
@@ -178,13 +179,5 @@ func printDrive(log io.Writer, rates []DriveRate) error {
 		}
 		rows = append(rows, row)
 	}
-	return printTable(log, header, rows)
-}
-
-func printTable(log io.Writer, header []string, rows [][]string) error {
-	if err := terminal.Table(log, header, rows); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintln(log)
-	return err
+	return terminal.Table(header, rows)
 }

@@ -2,7 +2,6 @@ package tracestats
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -14,24 +13,16 @@ import (
 	"tiersim/sim/internal/present/terminal"
 )
 
-// Print writes the figures for a terminal. The overall ones and the verdict come last, where they stay in sight.
-func (s *Stats) Print(w io.Writer) error {
-	var out strings.Builder
+// Text words the figures for a terminal. The overall ones and the verdict come last, where they stay in sight.
+func (s *Stats) Text() string {
 	info := s.info
-	fmt.Fprintf(&out, "%s: %s of %s, top %d; %s, %s, %s\n\n", terminal.Escape(info.Name),
+	text := fmt.Sprintf("%s: %s of %s, top %d; %s, %s, %s\n\n", terminal.Escape(info.Name),
 		counted(len(s.layers), "layer"), counted(info.Experts, "expert"), info.TopK, counted(info.Sequences, "sequence"),
 		counted(info.DecodeTokens, "decode token"), counted(info.PrefillTokens, "prefill token"))
 	for _, lines := range [][][]string{s.layerLines(), s.unionLines(), s.poolLines(), s.overallLines()} {
-		if err := terminal.Table(&out, lines[0], lines[1:]); err != nil {
-			return err
-		}
-		out.WriteString("\n")
+		text += terminal.Table(lines[0], lines[1:]) + "\n"
 	}
-	for _, line := range append(s.caveats(), s.verdict()) {
-		out.WriteString(line + "\n")
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
+	return text + strings.Join(append(s.caveats(), s.verdict()), "\n") + "\n"
 }
 
 func (s *Stats) layerLines() [][]string {

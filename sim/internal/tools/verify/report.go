@@ -20,8 +20,8 @@ func (r *Result) Error() (share float64, known bool) {
 	return r.Simulated/r.Measured.Median() - 1, true
 }
 
-// Print writes a table, and the median and the worst of its errors.
-func Print(w io.Writer, results []Result) error {
+// Text has a table, and the median and the worst of its errors.
+func Text(results []Result) string {
 	var rows [][]string
 	var errors probe.Samples
 	for _, r := range results {
@@ -38,12 +38,12 @@ func Print(w io.Writer, results []Result) error {
 		}
 		rows = append(rows, row)
 	}
-	err := terminal.Table(w, []string{"run", "tokens", "reads", "read", "simulated", "measured", "least", "most", "error"}, rows)
-	if err == nil && len(errors) > 0 {
-		_, err = fmt.Fprintf(w, "\nTimes are stall per token; measured is the median round. Error: median %.1f%%, worst %.1f%%.\n",
+	text := terminal.Table([]string{"run", "tokens", "reads", "read", "simulated", "measured", "least", "most", "error"}, rows)
+	if len(errors) > 0 {
+		text += fmt.Sprintf("\nTimes are stall per token; measured is the median round. Error: median %.1f%%, worst %.1f%%.\n",
 			errors.Median(), slices.Max(errors))
 	}
-	return err
+	return text
 }
 
 // PrintJSON writes a line for each run.

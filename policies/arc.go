@@ -77,19 +77,6 @@ func (p *arc) evict(spared func(Object) bool) (Object, bool) {
 	return 0, false
 }
 
-func (p *arc) remove(object Object) bool {
-	held := p.where[object] == arcT1 || p.where[object] == arcT2
-	if held {
-		p.move(object, nowhere)
-	}
-	return held
-}
-
 func (p *arc) resize(budget int64) {
 	p.budget, p.target, p.ghost = budget, min(p.target, float64(budget)), nowhere
-}
-
-func (p *arc) rewind() {
-	p.lists[arcT1].rewind()
-	p.lists[arcT2].rewind()
 }

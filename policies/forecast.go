@@ -12,12 +12,9 @@ var forecastDefinition = Definition[Policy]{
 		if tooManyPairs(setup) {
 			return nil, fmt.Errorf("it counts pairs of a layer's objects, and %d layers of %d have too many: use lfru", len(setup.Layers), setup.PerLayer)
 		}
-		return &forecast{
-			outlook: newOutlook(setup),
-			layers:  make([]forecastLayer, len(setup.Layers)),
-			objects: make([]forecastObject, setup.Objects()),
-			list:    newShortlist(setup),
-		}, nil
+		p := &forecast{outlook: newOutlook(setup), layers: make([]forecastLayer, len(setup.Layers))}
+		p.shortlist = newShortlist(setup, p)
+		return p, nil
 	},
 }
 
@@ -29,12 +26,10 @@ var forecastDefinition = Definition[Policy]{
 // A layer's chances change only in its turn, so Evict works them out once a
 // turn, and skips the layers whose lowest chance is too high to matter.
 type forecast struct {
+	shortlist
 	outlook outlook
 	layers  []forecastLayer
-	objects []forecastObject
-	list    shortlist
 	running int
-	clock   int64
 }
 
 type forecastLayer struct {
@@ -49,25 +44,19 @@ type forecastEntry struct {
 	object Object
 }
 
-type forecastObject struct {
-	lastUse int64
-	// place is one more than the object's index in its layer's held, or 0 if it is absent.
-	place int32
-}
-
 func (p *forecast) Use(step *Step) []Object {
-	p.list.discard()
+	p.discard()
 	p.running = step.Layer
 	p.outlook.observe(step)
 	for _, object := range step.Objects {
-		p.touch(&p.layers[step.Layer], object)
+		p.enter(&p.layers[step.Layer], object)
 	}
 	return nil
 }
 
 func (p *forecast) Add(object Object) bool {
-	p.list.discard()
-	p.touch(p.layerOf(object), object)
+	p.discard()
+	p.enter(p.layerOf(object), object)
 	return true
 }
 
@@ -75,18 +64,11 @@ func (p *forecast) layerOf(object Object) *forecastLayer {
 	return &p.layers[int(object)/p.outlook.perLayer]
 }
 
-func (p *forecast) touch(layer *forecastLayer, object Object) {
-	state := &p.objects[object]
-	if state.place == 0 {
+func (p *forecast) enter(layer *forecastLayer, object Object) {
+	if layer.stale = true; p.touch(object, len(layer.held)) {
 		layer.held = append(layer.held, forecastEntry{object: object})
-		state.place = int32(len(layer.held))
-		p.list.admitted(object)
 	}
-	p.clock++
-	state.lastUse, layer.stale = p.clock, true
 }
-
-func (p *forecast) Evict(spared func(Object) bool) (Object, bool) { return p.list.evict(p, spared) }
 
 func (p *forecast) scan(spared func(Object) bool) {
 	count := len(p.layers)
@@ -98,7 +80,7 @@ func (p *forecast) scan(spared func(Object) bool) {
 		layer, urgency := &p.layers[at], float64(count)/float64(2*count-back)
 		if layer.stale {
 			p.outlook.assess(at, layer.held)
-		} else if layer.lowest*urgency > p.list.limit {
+		} else if layer.lowest*urgency > p.limit {
 			continue
 		}
 		layer.lowest, layer.stale = math.Inf(1), false
@@ -106,29 +88,16 @@ func (p *forecast) scan(spared func(Object) bool) {
 			if entry.chance < layer.lowest {
 				layer.lowest = entry.chance
 			}
-			if score := entry.chance * urgency; score <= p.list.limit && !spared(entry.object) {
-				p.list.offer(scored{score, p.objects[entry.object].lastUse, entry.object})
+			if score := entry.chance * urgency; score <= p.limit && !spared(entry.object) {
+				p.offer(scored{score, p.objects[entry.object].lastUse, entry.object})
 			}
 		}
 	}
 }
 
-func (p *forecast) Remove(object Object) {
-	p.list.discard()
-	if p.objects[object].place != 0 {
-		p.remove(object)
-	}
-}
-
-func (p *forecast) remove(object Object) {
+func (p *forecast) drop(object Object, place int32) Object {
 	layer := p.layerOf(object)
-	place, moved := p.objects[object].place, layer.held[len(layer.held)-1]
-	layer.held[place-1], p.objects[moved.object].place = moved, place
-	layer.held, p.objects[object].place = layer.held[:len(layer.held)-1], 0
-	p.list.removed(object)
-}
-
-func (p *forecast) Resize(budget int64) {
-	p.list.discard()
-	p.list.budget = budget
+	moved := layer.held[len(layer.held)-1]
+	layer.held[place-1], layer.held = moved, layer.held[:len(layer.held)-1]
+	return moved.object
 }

@@ -1,6 +1,7 @@
 package policies
 
-// queues are up to four lists that know their total cost, and which of them holds an object.
+// queues are up to four lists that know their total cost, and which of them has an object.
+// The first two are of objects that the pool holds, and the others remember what has left.
 type queues struct {
 	lists [1 + 4]list
 	costs [1 + 4]int64
@@ -41,4 +42,17 @@ func (q *queues) forgetOldest(from queue) bool {
 		q.move(object, nowhere)
 	}
 	return found
+}
+
+func (q *queues) remove(object Object) bool {
+	held := q.where[object] == 1 || q.where[object] == 2
+	if held {
+		q.move(object, nowhere)
+	}
+	return held
+}
+
+func (q *queues) rewind() {
+	q.lists[1].rewind()
+	q.lists[2].rewind()
 }

@@ -92,19 +92,6 @@ func (p *s3fifo) evictMain(spared func(Object) bool) (Object, bool) {
 	}
 }
 
-func (p *s3fifo) remove(object Object) bool {
-	held := p.where[object] == s3Small || p.where[object] == s3Main
-	if held {
-		p.move(object, nowhere)
-	}
-	return held
-}
-
 func (p *s3fifo) resize(budget int64) {
 	p.mainShare, p.ghostShare = budget-budget/10, budget/10*9+budget%10*9/10
-}
-
-func (p *s3fifo) rewind() {
-	p.lists[s3Small].rewind()
-	p.lists[s3Main].rewind()
 }

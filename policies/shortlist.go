@@ -7,8 +7,12 @@ import (
 
 // A shortlist serves a policy whose scores all change with time, so that no
 // heap can hold them. One scan of the pool finds every victim that a step needs.
+// The policy embeds it, and so gets Evict, Remove and Resize.
 type shortlist struct {
-	cost func(Object) int64
+	policy  scanner
+	objects []listed
+	clock   int64
+	cost    func(Object) int64
 	// cheapest is the lowest cost so far, which bounds how many victims it takes to fit the budget.
 	budget, used, cheapest int64
 
@@ -19,11 +23,19 @@ type shortlist struct {
 	victims []scored
 }
 
+// listed is what a shortlist knows of an object.
+type listed struct {
+	lastUse int64
+	// place is one more than the object's index among the policy's entries, or 0 if it is absent.
+	place int32
+}
+
 // A scanner is a policy with a shortlist.
 type scanner interface {
 	// scan offers the shortlist each object that is not spared, or at least those within its limit.
 	scan(spared func(Object) bool)
-	remove(Object)
+	// drop puts the last of the entries that an object is among in its place, and returns whose that was.
+	drop(object Object, place int32) (moved Object)
 }
 
 // scored objects are evicted lowest score first, then earliest last use.
@@ -33,29 +45,49 @@ type scored struct {
 	object  Object
 }
 
-func newShortlist(setup Setup) shortlist {
-	return shortlist{cost: setup.Cost, budget: setup.Budget, cheapest: math.MaxInt64}
+func newShortlist(setup Setup, policy scanner) shortlist {
+	return shortlist{policy: policy, objects: make([]listed, setup.Objects()), cost: setup.Cost, budget: setup.Budget, cheapest: math.MaxInt64}
 }
 
-func (s *shortlist) admitted(object Object) {
-	cost := s.cost(object)
-	s.used += cost
-	s.cheapest = min(s.cheapest, max(cost, 1))
+// touch makes an object the most recent, and reports whether it is new. A new one takes the place after so many entries.
+func (s *shortlist) touch(object Object, entries int) (isNew bool) {
+	state := &s.objects[object]
+	s.clock++
+	if state.lastUse, isNew = s.clock, state.place == 0; isNew {
+		cost := s.cost(object)
+		state.place, s.used, s.cheapest = int32(entries+1), s.used+cost, min(s.cheapest, max(cost, 1))
+	}
+	return isNew
 }
 
-func (s *shortlist) removed(object Object) { s.used -= s.cost(object) }
+func (s *shortlist) Remove(object Object) {
+	if s.discard(); s.objects[object].place != 0 {
+		s.remove(object)
+	}
+}
+
+func (s *shortlist) remove(object Object) {
+	place := s.objects[object].place
+	s.objects[s.policy.drop(object, place)].place = place
+	s.objects[object].place = 0
+	s.used -= s.cost(object)
+}
+
+func (s *shortlist) Resize(budget int64) {
+	s.discard()
+	s.budget = budget
+}
 
 // discard forgets the victims that were found. A policy calls it in every method but Evict.
 func (s *shortlist) discard() { s.victims = s.victims[:0] }
 
-// evict is a scanner's Evict.
-func (s *shortlist) evict(policy scanner, spared func(Object) bool) (Object, bool) {
+func (s *shortlist) Evict(spared func(Object) bool) (Object, bool) {
 	if len(s.victims) == 0 {
 		s.wanted, s.limit = 1, math.Inf(1)
 		if excess := s.used - s.budget; excess > 0 {
 			s.wanted += int((excess - 1) / s.cheapest)
 		}
-		policy.scan(spared)
+		s.policy.scan(spared)
 		s.trim()
 		slices.Reverse(s.victims)
 	}
@@ -65,7 +97,7 @@ func (s *shortlist) evict(policy scanner, spared func(Object) bool) (Object, boo
 	}
 	victim := s.victims[last].object
 	s.victims = s.victims[:last]
-	policy.remove(victim)
+	s.remove(victim)
 	return victim, true
 }
 

@@ -1,4 +1,4 @@
-// Command phone sets simulated stalls beside those that BigMoeOnEdge measured on a phone.
+// Command phone sets simulated stalls beside those that BigMoeOnEdge measured on a phone. Run it from the root of the checkout:
 //
 //	TIERSIM_DATA=folder go run ./benchmarks/phone
 package main
@@ -22,12 +22,7 @@ func report() error {
 	if data == "" {
 		return errors.New("set TIERSIM_DATA to the folder of public data: see docs/data.md")
 	}
-	scratch, err := os.MkdirTemp("", "tiersim-phone")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	b := bench{data, scratch}
+	b := bench{data, "benchmarks/phone/phone.yaml"}
 	qwen, err := b.qwen()
 	gptOSS, otherErr := b.gptOSS()
 	if err := cmp.Or(err, otherErr); err != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/parquet-go/parquet-go"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/stat"
@@ -20,11 +18,8 @@ import (
 	"tiersim/sim"
 )
 
-//go:embed phone.yaml
-var machineFile []byte
-
-// A bench is the folder of public data, and one to work in.
-type bench struct{ data, scratch string }
+// A bench is the folder of public data, and the file of the phone's machine.
+type bench struct{ data, machine string }
 
 // A recording is one of the phone's runs. Its times are in milliseconds, with an entry for each token.
 type recording struct {
@@ -69,42 +64,29 @@ func (b bench) qwen() (*recording, error) {
 func (b bench) gptOSS() (*recording, error) { return b.recording("gptoss", "cache", "3000MiB") }
 
 // run makes one run on the phone, whose flash takes its latency for each MiB. keys holds each key and then its value.
-func (b bench) run(keys ...string) (sim.Result, error) {
-	machine := filepath.Join(b.scratch, "phone.yaml")
-	if err := os.WriteFile(machine, machineFile, 0o600); err != nil {
-		return sim.Result{}, err
-	}
+func (b bench) run(keys ...string) (*sim.Tables, error) {
 	var scenario sim.Scenario
-	for pair := range slices.Chunk(append([]string{"machine", machine, "plots", "false", "force", "true", "request_bytes", "1MiB"}, keys...), 2) {
+	for pair := range slices.Chunk(append([]string{"machine", b.machine, "request_bytes", "1MiB"}, keys...), 2) {
 		if err := scenario.Set(pair[0], pair[1]); err != nil {
-			return sim.Result{}, err
+			return nil, err
 		}
 	}
-	results, err := sim.Run(context.Background(), &scenario, nil)
-	if err != nil {
-		return sim.Result{}, err
-	}
-	return results[0], nil
+	return sim.RunTables(context.Background(), &scenario, nil)
 }
 
 // waits returns, for each token of a recording, the simulated milliseconds in which nothing was computed.
 func (b bench) waits(r *recording, keys ...string) ([]float64, error) {
-	out := filepath.Join(b.scratch, "out")
-	if _, err := b.run(slices.Concat(r.keys, keys, []string{"out", out})...); err != nil {
+	tables, err := b.run(slices.Concat(r.keys, keys)...)
+	if err != nil {
 		return nil, err
 	}
-	passes, err := parquet.ReadFile[struct {
-		Phase    string  `parquet:"phase"`
-		Stall    float64 `parquet:"stall_s"`
-		Overhead float64 `parquet:"overhead_s"`
-	}](filepath.Join(out, "tokens.parquet"))
 	var waits []float64
-	for _, pass := range passes {
+	for _, pass := range tables.Tokens {
 		if pass.Phase == "decode" {
-			waits = append(waits, 1000*(pass.Stall+pass.Overhead))
+			waits = append(waits, 1000*(pass.StallSeconds+pass.OverheadSeconds))
 		}
 	}
-	if err == nil && len(waits) != len(r.stall) {
+	if len(waits) != len(r.stall) {
 		err = fmt.Errorf("the trace has %d tokens and the metrics %d", len(waits), len(r.stall))
 	}
 	return waits, err
@@ -116,11 +98,11 @@ func secondHalf(values []float64) []float64 { return values[len(values)/2:] }
 // computeKeys sets the engine's efficiency so that computing takes the median time of the first half.
 func (b bench) computeKeys(r *recording) ([]string, error) {
 	const key = "engine.efficiency"
-	result, err := b.run(append(slices.Clone(r.keys), key, "1")...)
+	tables, err := b.run(append(slices.Clone(r.keys), key, "1")...)
 	if err != nil {
 		return nil, err
 	}
-	atBest := 1000 * result.Columns["compute_s"].(float64) / float64(len(r.stall))
+	atBest := 1000 * *tables.Runs[0].ComputeSeconds / float64(len(r.stall))
 	median := stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(firstHalf(r.compute))), nil)
 	return []string{key, fmt.Sprintf("%.3f", atBest/median)}, nil
 }
@@ -195,9 +177,12 @@ var untraced = []struct {
 
 // speed has no trace from the phone at top 8, and so replays another of the same model.
 func (b bench) speed(cache, overlap string, keys ...string) (float64, error) {
-	result, err := b.run(append(keys, "trace", filepath.Join(b.data, "cacheable-by-design", "qwen3-30b", "general.npz"),
+	tables, err := b.run(append(keys, "trace", filepath.Join(b.data, "cacheable-by-design", "qwen3-30b", "general.npz"),
 		"sequence_tokens", "256", "model", "qwen3-30b-a3b", "quant", "q4_k_m", "cache", cache, "overlap", overlap)...)
-	return result.TokensPerSecond, err
+	if err != nil {
+		return 0, err
+	}
+	return *tables.Runs[0].TokensPerSecond, nil
 }
 
 // publishedFlash returns the keys of the flash as the phone's authors measured it, in place of the fitted ones.

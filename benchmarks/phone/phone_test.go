@@ -9,7 +9,7 @@ import (
 
 func recordings(t *testing.T) (b bench, qwen, gptOSS *recording) {
 	t.Helper()
-	b = bench{publicdata.Path(t, "."), t.TempDir()}
+	b = bench{publicdata.Path(t, "."), "phone.yaml"}
 	qwen, err := b.qwen()
 	if err == nil {
 		gptOSS, err = b.gptOSS()

@@ -5,8 +5,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/shirou/gopsutil/v4/mem"
 
 	"tiersim/tiers/units"
 )
@@ -65,4 +70,17 @@ func Memory(ctx context.Context, size units.Bytes, threads int, duration time.Du
 // fastest returns the rate with the highest median.
 func fastest(rates []MemoryRate) MemoryRate {
 	return slices.MaxFunc(rates, func(a, b MemoryRate) int { return cmp.Compare(a.Rates.Median(), b.Rates.Median()) })
+}
+
+// installedMemory returns the memory that the system has, or a Linux container's limit, or 0 if it is not known.
+func installedMemory() units.Bytes {
+	system, err := mem.VirtualMemory()
+	if err != nil {
+		return 0
+	}
+	text, _ := os.ReadFile("/sys/fs/cgroup/memory.max")
+	if limit, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
+		return units.Bytes(min(system.Total, limit))
+	}
+	return units.Bytes(system.Total)
 }

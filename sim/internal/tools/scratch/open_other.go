@@ -4,13 +4,10 @@ package scratch
 
 import (
 	"os"
-
-	"tiersim/tiers/units"
 )
 
 // No way past the page cache is known on this system, so Create always fails.
 
-func volumeOf(string) (Volume, error)         { return Volume{Free: units.Unlimited}, nil }
 func another(file *os.File) (*os.File, error) { return file, nil }
 
 func openUncached(string) (file *os.File, direct bool, err error) {

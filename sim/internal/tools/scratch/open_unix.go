@@ -5,20 +5,7 @@ package scratch
 import (
 	"errors"
 	"os"
-
-	"golang.org/x/sys/unix"
-
-	"tiersim/tiers/units"
 )
-
-func volumeOf(dir string) (Volume, error) {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(dir, &stat); err != nil {
-		return Volume{}, err
-	}
-	block := units.Bytes(stat.Bsize)
-	return Volume{Size: block * units.Bytes(stat.Blocks), Free: block * units.Bytes(stat.Bavail)}, nil
-}
 
 func openUncached(path string) (file *os.File, direct bool, err error) {
 	if file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {

@@ -4,19 +4,7 @@ import (
 	"os"
 
 	"golang.org/x/sys/windows"
-
-	"tiersim/tiers/units"
 )
-
-func volumeOf(dir string) (Volume, error) {
-	name, err := windows.UTF16PtrFromString(dir)
-	if err != nil {
-		return Volume{}, err
-	}
-	var free, size uint64
-	err = windows.GetDiskFreeSpaceEx(name, &free, &size, nil)
-	return Volume{Size: units.Bytes(size), Free: units.Bytes(free)}, err
-}
 
 func openUncached(path string) (file *os.File, direct bool, err error) {
 	file, err = open(path, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.CREATE_NEW, windows.FILE_FLAG_DELETE_ON_CLOSE)

@@ -15,6 +15,8 @@ import (
 	"path/filepath"
 	"unsafe"
 
+	"github.com/shirou/gopsutil/v4/disk"
+
 	"tiersim/tiers/units"
 )
 
@@ -40,7 +42,9 @@ func Inspect(dir string) (Volume, error) {
 const cannotMake = "cannot make a scratch file in %s: %w; choose another --dir"
 
 func openIn(dir string) (file *os.File, volume Volume, err error) {
-	if volume, err = volumeOf(dir); err == nil {
+	usage, err := disk.Usage(dir)
+	if err == nil {
+		volume.Size, volume.Free = units.Bytes(usage.Total), units.Bytes(usage.Free)
 		file, volume.Direct, err = openUncached(filepath.Join(dir, "tiersim-scratch-"+rand.Text()[:8]))
 	}
 	return file, volume, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"iter"
 	"math"
 	"path/filepath"
 	"slices"
@@ -18,8 +17,8 @@ type field struct {
 	cell   any
 }
 
-// rows yields at least one row, and the same columns in each.
-type rows = iter.Seq[[]field]
+// rows has at least one row, and the same columns in each.
+type rows = [][]field
 
 // tables are written as NAME.parquet.
 var tables = []struct {
@@ -28,7 +27,7 @@ var tables = []struct {
 }{
 	{"summary", (*Stats).summaryRows},
 	{"layers", (*Stats).layerRows},
-	{"experts", (*Stats).expertRows},
+	{"experts", func(s *Stats) rows { return s.byLayer(layerFigures.expertRows) }},
 	{"unions", func(s *Stats) rows { return s.overall.unionRows() }},
 	{"layer_unions", func(s *Stats) rows { return s.byLayer(layerFigures.unionRows) }},
 	{"distances", func(s *Stats) rows { return s.overall.distanceRows() }},
@@ -41,17 +40,16 @@ func count[N int | int32 | int64](name string, n N) field {
 
 // figure is null for NaN.
 func figure(name string, value float64) field {
-	f := field{column: table.Column{Name: name, Type: table.Float, Optional: true}}
-	if !math.IsNaN(value) {
-		f.cell = value
+	if math.IsNaN(value) {
+		return field{table.Column{Name: name, Type: table.Float, Optional: true}, nil}
 	}
-	return f
+	return field{table.Column{Name: name, Type: table.Float, Optional: true}, value}
 }
 
 // optionalCount is null for NaN.
 func optionalCount(name string, value float64) field {
-	f := field{column: table.Column{Name: name, Type: table.Int, Optional: true}}
-	if !math.IsNaN(value) {
+	f := figure(name, value)
+	if f.column.Type = table.Int; f.cell != nil {
 		f.cell = int64(value)
 	}
 	return f
@@ -67,7 +65,7 @@ func flag(name string, value bool) field {
 
 func (s *Stats) summaryRows() rows {
 	info := s.info
-	return slices.Values([][]field{slices.Concat([]field{
+	return rows{slices.Concat([]field{
 		text("trace", info.Name), text("format", info.Format), flag("synthetic", info.Synthetic),
 		count("layers", len(s.layers)), count("experts", info.Experts), flag("experts_known", info.ExpertsKnown),
 		count("top_k", info.TopK), count("sequences", info.Sequences),
@@ -76,12 +74,12 @@ func (s *Stats) summaryRows() rows {
 	}, s.overall.fields(s.usedBytes(s.layers...)), []field{
 		text("verdict", s.verdict()),
 		{table.Column{Name: "warnings", Type: table.Strings}, s.warningCodes()},
-	})})
+	})}
 }
 
 func (s *Stats) layerRows() rows {
 	return s.byLayer(func(f layerFigures) rows {
-		return slices.Values([][]field{append([]field{count("tokens", f.tokens)}, f.fields(s.usedBytes(f))...)})
+		return rows{append([]field{count("tokens", f.tokens)}, f.fields(s.usedBytes(f))...)}
 	})
 }
 
@@ -112,52 +110,40 @@ func (s *Stats) usedBytes(layers ...layerFigures) float64 {
 	return total
 }
 
-func (s *Stats) expertRows() rows {
-	return s.byLayer(func(f layerFigures) rows {
-		byID := slices.SortedFunc(slices.Values(f.byUse), func(a, b expert) int { return cmp.Compare(a.id, b.id) })
-		return numbered(len(byID), func(i int) []field {
-			e := byID[i]
-			return []field{count("expert", e.id), count("lookups", e.lookups), figure("token_fraction", float64(e.lookups)/float64(f.tokens))}
-		})
-	})
+func (f layerFigures) expertRows() (all rows) {
+	for _, e := range slices.SortedFunc(slices.Values(f.byUse), func(a, b expert) int { return cmp.Compare(a.id, b.id) }) {
+		all = append(all, []field{count("expert", e.id), count("lookups", e.lookups), figure("token_fraction", float64(e.lookups)/float64(f.tokens))})
+	}
+	return all
 }
 
-func (f figures) unionRows() rows {
-	return numbered(len(f.unions), func(i int) []field {
-		u := f.unions[i]
-		return []field{
+func (f figures) unionRows() (all rows) {
+	for _, u := range f.unions {
+		all = append(all, []field{
 			count("tokens", u.tokens),
 			figure("adjacent_experts", u.adjacent), figure("independent_experts", u.independent), figure("uniform_experts", u.uniform),
-		}
-	})
+		})
+	}
+	return all
 }
 
-func (f figures) distanceRows() rows {
-	return numbered(len(f.lruHits), func(i int) []field {
-		return []field{
-			count("distance", i+1), count("lookups", f.reusesAt(i+1)),
-			figure("lru_hit_rate", f.lruHitRate(i+1)), figure("static_hit_rate", f.staticHitRate(i+1)),
-		}
-	})
+func (f figures) distanceRows() (all rows) {
+	for distance := 1; distance <= len(f.lruHits); distance++ {
+		all = append(all, []field{
+			count("distance", distance), count("lookups", f.reusesAt(distance)),
+			figure("lru_hit_rate", f.lruHitRate(distance)), figure("static_hit_rate", f.staticHitRate(distance)),
+		})
+	}
+	return all
 }
 
-func numbered(n int, row func(int) []field) rows {
-	return func(yield func([]field) bool) {
-		for i := 0; i < n && yield(row(i)); i++ {
+func (s *Stats) byLayer(rowsOf func(layerFigures) rows) (all rows) {
+	for _, f := range s.layers {
+		for _, row := range rowsOf(f) {
+			all = append(all, append([]field{count("layer", f.layer)}, row...))
 		}
 	}
-}
-
-func (s *Stats) byLayer(rowsOf func(layerFigures) rows) rows {
-	return func(yield func([]field) bool) {
-		for _, f := range s.layers {
-			for row := range rowsOf(f) {
-				if !yield(append([]field{count("layer", f.layer)}, row...)) {
-					return
-				}
-			}
-		}
-	}
+	return all
 }
 
 func split(row []field) (columns []table.Column, cells []any) {
@@ -181,17 +167,13 @@ func (s *Stats) WriteTables(dir string) error {
 func tableFile(name string) string { return name + ".parquet" }
 
 func writeTable(path, name string, rows rows) error {
-	var columns []table.Column
-	for first := range rows {
-		columns, _ = split(first)
-		break
-	}
+	columns, _ := split(rows[0])
 	writer, err := table.Create(path, name, columns)
 	if err != nil {
 		return err
 	}
 	defer writer.Discard()
-	for row := range rows {
+	for _, row := range rows {
 		_, cells := split(row)
 		if err := writer.Append(cells...); err != nil {
 			return err
@@ -213,7 +195,7 @@ func (s *Stats) WriteJSON(w io.Writer) error {
 		{`],"distances":[`, s.overall.distanceRows()},
 	} {
 		before := part.opening
-		for row := range part.rows {
+		for _, row := range part.rows {
 			columns, cells := split(row)
 			var err error
 			if line, err = table.AppendJSON(append(line, before...), columns, cells); err != nil {

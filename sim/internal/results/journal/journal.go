@@ -8,6 +8,7 @@ package journal
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Folder is where journals are, within a folder of results.
@@ -38,20 +40,20 @@ type Journal struct {
 	name string
 
 	mutex sync.Mutex
-	paths []string
 	// places is by index. A length of 0 stands for no record.
 	places []place
 	count  int
 }
 
 type place struct {
+	path           string
 	offset, length int64
-	file           int
 }
 
 // Read finds the whole records of a name whose index is below count, and wanted.
 func Read(dirs []string, name string, count int, wanted func(index int) bool) (*Journal, error) {
 	j := &Journal{name: name, places: make([]place, count)}
+	isNew := func(index int64) bool { return index < int64(count) && wanted(int(index)) && !j.Has(int(index)) }
 	for _, dir := range dirs {
 		paths, err := list(dir)
 		if err != nil {
@@ -61,7 +63,7 @@ func Read(dirs []string, name string, count int, wanted func(index int) bool) (*
 			if nameOf(path) != name || filepath.Ext(path) != recordsSuffix {
 				continue
 			}
-			if err := j.scan(path, wanted); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := scan(path, isNew, j.note); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, fmt.Errorf("cannot read the finished runs: %w", err)
 			}
 		}
@@ -88,56 +90,30 @@ func nameOf(path string) string {
 	return name
 }
 
-func (j *Journal) scan(path string, wanted func(index int) bool) error {
-	file, size, err := open(path)
+// scan reports the place of each record in a file that is wanted and intact.
+func scan(path string, wanted func(index int64) bool, found func(index int64, at place)) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	j.paths = append(j.paths, path)
-	buffer := make([]byte, 1<<16)
-	for offset := int64(0); ; {
-		index, length, err := readHead(file, offset, size)
-		if length == 0 || err != nil {
-			return err
+	size, err := file.Seek(0, io.SeekEnd)
+	head, buffer := make([]byte, headBytes), make([]byte, 1<<16)
+	for offset := int64(0); err == nil && offset+headBytes+sumBytes < size; {
+		_, err = file.ReadAt(head, offset)
+		index, length := int64(binary.LittleEndian.Uint32(head)), int64(binary.LittleEndian.Uint64(head[4:]))
+		if err != nil || length <= 0 || length > size-offset-headBytes-sumBytes {
+			break
 		}
-		if int64(index) < int64(len(j.places)) && wanted(int(index)) && !j.Has(int(index)) {
-			if intact, err := verify(file, offset, length, buffer); err != nil {
-				return err
-			} else if intact {
-				j.note(int(index), place{offset + headBytes, length, len(j.paths) - 1})
+		if wanted(index) {
+			var intact bool
+			if intact, err = verify(file, offset, length, buffer); intact {
+				found(index, place{path, offset + headBytes, length})
 			}
 		}
 		offset += headBytes + length + sumBytes
 	}
-}
-
-func open(path string) (*os.File, int64, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, 0, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, 0, errors.Join(err, file.Close())
-	}
-	return file, info.Size(), nil
-}
-
-// readHead returns a length of 0 where no whole record starts.
-func readHead(file io.ReaderAt, offset, size int64) (index uint32, length int64, err error) {
-	left := size - offset - headBytes - sumBytes
-	if left <= 0 {
-		return 0, 0, nil
-	}
-	var head [headBytes]byte
-	if _, err := file.ReadAt(head[:], offset); err != nil {
-		return 0, 0, err
-	}
-	if claimed := binary.LittleEndian.Uint64(head[4:]); claimed <= uint64(left) {
-		length = int64(claimed)
-	}
-	return binary.LittleEndian.Uint32(head[:]), length, nil
+	return err
 }
 
 func verify(file io.ReaderAt, offset, length int64, buffer []byte) (intact bool, err error) {
@@ -150,7 +126,7 @@ func verify(file io.ReaderAt, offset, length int64, buffer []byte) (intact bool,
 	return binary.LittleEndian.Uint32(stored[:]) == sum.Sum32(), err
 }
 
-func (j *Journal) note(index int, at place) {
+func (j *Journal) note(index int64, at place) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	j.places[index] = at
@@ -175,10 +151,13 @@ func (j *Journal) Count() int {
 func (j *Journal) Visit(index int, read func(io.Reader) error) error {
 	j.mutex.Lock()
 	at := j.places[index]
-	path := j.paths[at.file]
 	j.mutex.Unlock()
+	return at.visit(read)
+}
+
+func (at place) visit(read func(io.Reader) error) error {
 	// The shards of a study may be more than a process can keep open.
-	file, err := os.Open(path)
+	file, err := os.Open(at.path)
 	if err != nil {
 		return fmt.Errorf("cannot read a finished run: %w", err)
 	}
@@ -189,35 +168,19 @@ func (j *Journal) Visit(index int, read func(io.Reader) error) error {
 // Preface returns that of the journal in a folder that was written to last, or nil if there is none.
 func Preface(dir string) (preface []byte, err error) {
 	paths, err := list(dir)
-	var newest fs.FileInfo
+	var newest time.Time
+	var first place
 	for _, path := range paths {
-		info, statErr := os.Stat(path)
-		if statErr != nil || filepath.Ext(path) != recordsSuffix || newest != nil && !info.ModTime().After(newest.ModTime()) {
-			continue
-		}
-		if found, err := prefaceOf(path); err != nil {
-			return nil, err
-		} else if found != nil {
-			preface, newest = found, info
+		if info, statErr := os.Stat(path); statErr == nil && filepath.Ext(path) == recordsSuffix && info.ModTime().After(newest) {
+			isPreface := func(index int64) bool { return index == prefaceIndex }
+			err = cmp.Or(err, scan(path, isPreface, func(_ int64, at place) { first, newest = at, info.ModTime() }))
 		}
 	}
+	if err != nil || first.length == 0 {
+		return nil, err
+	}
+	err = first.visit(func(record io.Reader) (err error) { preface, err = io.ReadAll(record); return err })
 	return preface, err
-}
-
-func prefaceOf(path string) ([]byte, error) {
-	file, size, err := open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	index, length, err := readHead(file, 0, size)
-	if length == 0 || index != prefaceIndex {
-		return nil, err
-	}
-	if intact, err := verify(file, 0, length, nil); !intact {
-		return nil, err
-	}
-	return io.ReadAll(io.NewSectionReader(file, headBytes, length))
 }
 
 // Remove deletes the journals of a folder whose names are not wanted. What cannot be deleted does no harm.

@@ -32,7 +32,7 @@ func write(t *testing.T, dir string, texts ...string) string {
 		}
 	}
 	must(t, w.Close(false))
-	return j.paths[0]
+	return w.records.Name()
 }
 
 func read(t *testing.T, dir string, count int) []string {

@@ -35,7 +35,6 @@ type Writer struct {
 	records, lines *os.File
 	buffer         *bufio.Writer
 	copying        []byte
-	file           int
 	// The sizes are of what was written whole.
 	recordsSize, linesSize int64
 	syncing                *time.Timer
@@ -58,7 +57,7 @@ func (w *Writer) Append(index int, record io.Reader, length int64, line []byte) 
 	if w.stopped != nil {
 		return w.stopped
 	}
-	at := place{w.recordsSize + headBytes, length, w.file}
+	at := place{w.records.Name(), w.recordsSize + headBytes, length}
 	err := w.write(uint32(index), record, length)
 	if err == nil {
 		_, err = w.lines.Write(append(line, '\n'))
@@ -70,7 +69,7 @@ func (w *Writer) Append(index int, record io.Reader, length int64, line []byte) 
 		return w.stop(err)
 	}
 	w.linesSize += int64(len(line) + 1)
-	w.journal.note(index, at)
+	w.journal.note(int64(index), at)
 	if w.syncing == nil {
 		w.syncing = time.AfterFunc(syncEvery, w.sync)
 	}
@@ -92,9 +91,6 @@ func (w *Writer) create() (err error) {
 	if w.lines, err = os.OpenFile(stem+linesSuffix, fresh, 0o666); err != nil {
 		return err
 	}
-	w.journal.mutex.Lock()
-	w.file, w.journal.paths = len(w.journal.paths), append(w.journal.paths, w.records.Name())
-	w.journal.mutex.Unlock()
 	w.buffer, w.copying = bufio.NewWriterSize(w.records, 1<<16), make([]byte, 1<<16)
 	return w.write(prefaceIndex, bytes.NewReader(w.preface), int64(len(w.preface)))
 }

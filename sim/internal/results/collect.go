@@ -33,9 +33,25 @@ func (w Watchers) row(run *study.Run, rows *Tables, layout *table.Layout) error 
 
 // Collect makes a study's runs and gives their rows to the watchers. It stores nothing.
 func Collect(ctx context.Context, s *study.Study, watchers Watchers) error {
-	c := &collector{rowMaker: newRowMaker(s), watchers: watchers}
-	err := s.Execute(ctx, func(run *study.Run) study.Recorder { return &collecting{collector: c, run: run} })
-	return cmp.Or(err, c.verdict.err())
+	maker, all := newRowMaker(s), verdict{}
+	err := s.Execute(ctx, nil, func(run *study.Run, measure study.Measure) (func() error, error) {
+		rows, observers := &Tables{}, replay.Observers{}
+		if watchers.AllTables {
+			observers = rows.observers(run, func() error { return nil })
+		}
+		observers.Tokens = watchers.Tokens
+		outcome, err := measure(observers)
+		return func() error {
+			if outcome == nil {
+				// A run may turn out infeasible only after some passes.
+				rows = &Tables{}
+			}
+			maker.addRun(rows, run, outcome)
+			all.add(&rows.Runs[0])
+			return watchers.row(run, rows, maker.layout)
+		}, err
+	})
+	return cmp.Or(err, all.err())
 }
 
 // A verdict tells whether any of some runs was feasible. Some turn out not to be only as they are made.
@@ -54,36 +70,3 @@ func (v *verdict) err() error {
 	}
 	return fmt.Errorf("no run is feasible: %s", v.reason)
 }
-
-type collector struct {
-	rowMaker
-	watchers Watchers
-	verdict  verdict
-}
-
-// collecting is the study.Recorder of a run that is not stored.
-type collecting struct {
-	*collector
-	run  *study.Run
-	rows Tables
-}
-
-func (c *collecting) Observers() (observers replay.Observers) {
-	if c.watchers.AllTables {
-		observers = c.rows.observers(c.run, func() error { return nil })
-	}
-	observers.Tokens = c.watchers.Tokens
-	return observers
-}
-
-func (c *collecting) Finish(outcome *study.Outcome) error {
-	if outcome == nil {
-		// A run may turn out infeasible only after some passes.
-		c.rows = Tables{}
-	}
-	c.addRun(&c.rows, c.run, outcome)
-	c.verdict.add(&c.rows.Runs[0])
-	return c.watchers.row(c.run, &c.rows, c.layout)
-}
-
-func (*collecting) Close() {}

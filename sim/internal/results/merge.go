@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -125,20 +123,15 @@ func (s *Shards) copyRunFiles(to string) error {
 				if _, err := os.Stat(filepath.Join(to, name)); err == nil {
 					continue
 				}
-				if err := atomicfile.Write(filepath.Join(to, name), func(w io.Writer) error { return copyFile(w, filepath.Join(dir, name)) }); err != nil {
+				data, err := os.ReadFile(filepath.Join(dir, name))
+				if err == nil {
+					err = atomicfile.WriteBytes(filepath.Join(to, name), data)
+				}
+				if err != nil {
 					return err
 				}
 			}
 		}
 	}
 	return nil
-}
-
-func copyFile(w io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(w, file)
-	return errors.Join(err, file.Close())
 }

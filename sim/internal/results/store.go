@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"tiersim/internal/atomicfile"
-	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/results/claim"
 	"tiersim/sim/internal/results/journal"
 	"tiersim/sim/internal/results/timeline"
@@ -94,9 +93,7 @@ func Store(ctx context.Context, s *study.Study, folder *claim.Hold, watchers Wat
 		defer st.files.discard()
 	}
 	st.writer = p.journal.Writer(folder.Dir, p.manifest.encode())
-	err = s.Resume(ctx, p.Has, func(run *study.Run) study.Recorder {
-		return &recorder{store: st, run: run, record: record{dir: folder.Dir}}
-	})
+	err = s.Execute(ctx, p.Has, st.work)
 	if err == nil {
 		err = folder.Check()
 	}
@@ -131,73 +128,64 @@ type store struct {
 	files *tableFiles
 }
 
-// A recorder is the study.Recorder of a run that is stored.
-type recorder struct {
-	*store
-	run      *study.Run
-	record   record
-	timeline timeline.Timeline
-}
-
-func (r *recorder) Observers() replay.Observers {
-	observers := r.record.observers(r.run, r.record.spillIfFull)
-	observers.Tokens = r.watchers.Tokens
-	if tokens := r.study.TimelineTokens; tokens != nil {
-		observers.Watched = tokens.Overlap
-		observers.Span = r.timeline.Add
+// work saves a run as soon as it is over, so that a quick one is not lost with a slow one before it.
+func (st *store) work(run *study.Run, measure study.Measure) (finish func() error, err error) {
+	if measure != nil {
+		err = st.save(run, measure)
 	}
-	return observers
+	return func() error {
+		rows, err := st.progress.manifest.readRecord(st.progress.journal, run.Index, st.files, st.watchers.AllTables)
+		if err != nil {
+			return err
+		}
+		return st.watchers.row(run, rows, st.layout)
+	}, err
 }
 
-func (r *recorder) Save(outcome *study.Outcome) error {
-	defer r.Close()
+func (st *store) save(run *study.Run, measure study.Measure) error {
+	rows, spans := &record{dir: st.dir}, &timeline.Timeline{}
+	defer rows.clear()
+	observers := rows.observers(run, rows.spillIfFull)
+	observers.Tokens = st.watchers.Tokens
+	if tokens := st.study.TimelineTokens; tokens != nil {
+		observers.Watched, observers.Span = tokens.Overlap, spans.Add
+	}
+	outcome, err := measure(observers)
 	if outcome == nil {
 		// A run may turn out infeasible only after some passes.
-		r.record.clear()
-	} else if err := r.writeOwnFiles(outcome); err != nil {
-		return err
+		rows.clear()
+	} else {
+		err = st.writeOwnFiles(finished{run, outcome}, spans)
 	}
-	r.addRun(&r.record.Tables, r.run, outcome)
-	r.record.Group = groupOf(r.run)
-	line, err := (&Row{RunRow: &r.record.Runs[0], layout: r.layout}).AppendJSON(make([]byte, 0, 4096))
 	if err != nil {
 		return err
 	}
-	record, length, err := r.record.encode()
+	st.addRun(&rows.Tables, run, outcome)
+	rows.Group = groupOf(run)
+	line, err := (&Row{RunRow: &rows.Runs[0], layout: st.layout}).AppendJSON(make([]byte, 0, 4096))
 	if err != nil {
 		return err
 	}
-	if err = r.writer.Append(r.run.Index, record, length, line); err == nil && r.watchers.Kept != nil {
-		r.watchers.Kept()
+	record, length, err := rows.encode()
+	if err != nil {
+		return err
+	}
+	if err = st.writer.Append(run.Index, record, length, line); err == nil && st.watchers.Kept != nil {
+		st.watchers.Kept()
 	}
 	return err
 }
 
-func (r *recorder) writeOwnFiles(outcome *study.Outcome) (err error) {
-	done := finished{r.run, outcome}
-	if r.study.TimelineTokens != nil && !done.HitsOnly {
-		err = atomicfile.Write(filepath.Join(r.dir, timelinesFolder, done.ID+".json"), func(w io.Writer) error {
-			return r.timeline.Write(w, done.Plan.Machine, done.Point.Label())
+func (st *store) writeOwnFiles(done finished, spans *timeline.Timeline) (err error) {
+	if st.study.TimelineTokens != nil && !done.HitsOnly {
+		err = atomicfile.Write(filepath.Join(st.dir, timelinesFolder, done.ID+".json"), func(w io.Writer) error {
+			return spans.Write(w, done.Plan.Machine, done.Point.Label())
 		})
 	}
 	if err == nil && len(done.Pins) > 0 {
-		err = atomicfile.Write(filepath.Join(r.dir, pinsFolder, done.ID+".csv"), func(w io.Writer) error {
+		err = atomicfile.Write(filepath.Join(st.dir, pinsFolder, done.ID+".csv"), func(w io.Writer) error {
 			return workload.WritePins(w, done.Pins)
 		})
 	}
 	return err
-}
-
-func (r *recorder) Finish(*study.Outcome) error {
-	rows, err := r.progress.manifest.readRecord(r.progress.journal, r.run.Index, r.files, r.watchers.AllTables)
-	if err != nil {
-		return err
-	}
-	return r.watchers.row(r.run, rows, r.layout)
-}
-
-// Close lets go of what a run that waits for its turn has no more need of.
-func (r *recorder) Close() {
-	r.record.clear()
-	r.timeline = timeline.Timeline{}
 }

@@ -11,29 +11,15 @@ import (
 	"tiersim/sim/internal/core/replay"
 )
 
-// A Recorder follows one run. Its methods are called from one goroutine at a time.
-type Recorder interface {
-	Observers() replay.Observers
-	// Finish gets the run's outcome, which is nil if the run is infeasible or was made before.
-	// Runs are finished in the study's order.
-	Finish(*Outcome) error
-	// Close is called last, whether or not the run was finished.
-	Close()
-}
+// Measure makes a run. The outcome is nil if the run is infeasible.
+type Measure func(replay.Observers) (*Outcome, error)
 
-// A Saver is a Recorder that gets the outcome as soon as there is one, in any order and beside
-// other runs, so that a quick run is not lost with a slow one before it.
-type Saver interface {
-	Save(*Outcome) error
-}
+// Work is what Execute does with a run, side by side with other runs. It must call measure once, unless that is nil
+// because the run was made before. The function that it returns is called in the study's order, one at a time.
+type Work func(run *Run, measure Measure) (finish func() error, err error)
 
-// Execute makes the runs of the study's shard, several at once. It stops at the first that fails.
-func (s *Study) Execute(ctx context.Context, record func(*Run) Recorder) error {
-	return s.Resume(ctx, func(int) bool { return false }, record)
-}
-
-// Resume is Execute, but for the runs that were made before it only calls Finish and Close.
-func (s *Study) Resume(ctx context.Context, made func(index int) bool, record func(*Run) Recorder) error {
+// Execute works on the runs of the study's shard, and stops at the first that fails. made is nil if none was made before.
+func (s *Study) Execute(ctx context.Context, made func(index int) bool, work Work) error {
 	jobs := cmp.Or(s.Jobs, runtime.GOMAXPROCS(0))
 	group, ctx := errgroup.WithContext(ctx)
 	// Runs may get ahead of a slow one, but not so far that their outcomes pile up.
@@ -42,16 +28,11 @@ func (s *Study) Resume(ctx context.Context, made func(index int) bool, record fu
 	workers := make(chan struct{}, jobs)
 	turn := make(chan struct{})
 	close(turn)
-	start := func(run *Run, isNew bool) {
+	start := func(run *Run, measure Measure) {
 		mine, next := turn, make(chan struct{})
 		turn = next
-		group.Go(func() (err error) {
-			recorder := record(run)
-			defer recorder.Close()
-			var outcome *Outcome
-			if isNew {
-				outcome, err = s.make(ctx, run, recorder)
-			}
+		group.Go(func() error {
+			finish, err := work(run, measure)
 			if !run.follows() {
 				<-workers
 			}
@@ -62,7 +43,7 @@ func (s *Study) Resume(ctx context.Context, made func(index int) bool, record fu
 				return ctx.Err()
 			}
 			if err == nil {
-				err = recorder.Finish(outcome)
+				err = finish()
 			}
 			if err == nil {
 				close(next)
@@ -71,11 +52,13 @@ func (s *Study) Resume(ctx context.Context, made func(index int) bool, record fu
 		})
 	}
 	err := s.batches(ctx, s.Shard.Has, func(runs []*Run) error {
-		isNew := make([]bool, len(runs))
+		measures := make([]Measure, len(runs))
 		var replayed []*Run
 		for i, run := range runs {
-			run.curve = nil
-			if isNew[i] = !made(run.Index); isNew[i] && run.Refusal == nil {
+			if run.curve = nil; made != nil && made(run.Index) {
+				continue
+			}
+			if measures[i] = s.measureOf(ctx, run); run.Refusal == nil {
 				replayed = append(replayed, run)
 			}
 		}
@@ -85,7 +68,7 @@ func (s *Study) Resume(ctx context.Context, made func(index int) bool, record fu
 				// This cannot block for ever: a run frees its worker even when it is cancelled.
 				workers <- struct{}{}
 			}
-			start(run, isNew[i])
+			start(run, measures[i])
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -105,25 +88,18 @@ func share(runs []*Run) {
 	}
 }
 
-func (s *Study) make(ctx context.Context, run *Run, recorder Recorder) (*Outcome, error) {
-	outcome, err := run.measure(ctx, recorder.Observers())
-	if s.Count == 1 {
-		err = cmp.Or(err, run.Refusal)
+func (s *Study) measureOf(ctx context.Context, run *Run) Measure {
+	return func(observers replay.Observers) (*Outcome, error) {
+		outcome, err := run.measure(ctx, observers)
+		if s.Count == 1 {
+			err = cmp.Or(err, run.Refusal)
+		}
+		return outcome, inRun(run.Point, err)
 	}
-	if err != nil {
-		return nil, inRun(run.Point, err)
-	}
-	if saver, saves := recorder.(Saver); saves {
-		err = saver.Save(outcome)
-	}
-	return outcome, err
 }
 
 // Execute makes a run from NewRun. It fails if the run is infeasible.
 func (run *Run) Execute(ctx context.Context, observers replay.Observers) (*Outcome, error) {
-	if run.Refusal != nil {
-		return nil, run.Refusal
-	}
 	run.trace.Expect()
 	outcome, err := run.measure(ctx, observers)
 	return outcome, cmp.Or(err, run.Refusal)

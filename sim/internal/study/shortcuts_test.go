@@ -63,15 +63,6 @@ func drawScenario(t *rapid.T) [][2]string {
 	return keys
 }
 
-type keeper struct{ outcome **Outcome }
-
-func (keeper) Observers() replay.Observers { return replay.Observers{} }
-func (keeper) Close()                      {}
-func (k keeper) Finish(outcome *Outcome) error {
-	*k.outcome = outcome
-	return nil
-}
-
 func run(t rapid.TB, keys [][2]string, plain bool) (spec *Spec, outcome *Outcome) {
 	runs, outcomes := sweep(t, keys, plain)
 	return runs[0].Spec, outcomes[0]
@@ -93,7 +84,10 @@ func sweep(t rapid.TB, keys [][2]string, plain bool) ([]*Run, []*Outcome) {
 	for _, run := range prepared.Runs {
 		run.Plain = plain
 	}
-	if err := prepared.Execute(context.Background(), func(run *Run) Recorder { return keeper{&outcomes[slices.Index(prepared.Runs, run)]} }); err != nil {
+	if err := prepared.Execute(context.Background(), nil, func(run *Run, measure Measure) (_ func() error, err error) {
+		outcomes[slices.Index(prepared.Runs, run)], err = measure(replay.Observers{})
+		return func() error { return nil }, err
+	}); err != nil {
 		t.Fatalf("%v\nwith %q", err, keys)
 	}
 	return prepared.Runs, outcomes

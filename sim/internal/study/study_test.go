@@ -33,23 +33,19 @@ func prepare(t *testing.T, flags ...string) *Study {
 	return study
 }
 
-type finisher func(*Outcome)
-
-func (finisher) Observers() replay.Observers     { return replay.Observers{} }
-func (f finisher) Finish(outcome *Outcome) error { f(outcome); return nil }
-func (finisher) Close()                          {}
-
 // execute returns a line for each run.
 func execute(t *testing.T, s *Study) (lines []string) {
 	t.Helper()
-	err := s.Execute(t.Context(), func(run *Run) Recorder {
-		return finisher(func(outcome *Outcome) {
+	err := s.Execute(t.Context(), nil, func(run *Run, measure Measure) (func() error, error) {
+		outcome, err := measure(replay.Observers{})
+		return func() error {
 			line := fmt.Sprintf("%03d %s %s warm-up %d: %v", run.Index, run.ID, run.Point.Label(), run.WarmupTokens, run.Refusal)
 			if outcome != nil {
 				line += fmt.Sprint(outcome.Hits, outcome.Lookups)
 			}
 			lines = append(lines, line)
-		})
+			return nil
+		}, err
 	})
 	if err != nil {
 		t.Fatal(err)

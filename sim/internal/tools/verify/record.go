@@ -54,16 +54,14 @@ func record(ctx context.Context, s *study.Study, budget time.Duration) ([]*sampl
 		}
 		samples[i] = &sample{run: run, budget: budget}
 	}
-	return samples, s.Execute(ctx, func(run *study.Run) study.Recorder { return samples[run.Index] })
+	return samples, s.Execute(ctx, nil, func(run *study.Run, measure study.Measure) (func() error, error) {
+		own, first := samples[run.Index], int(run.WarmupTokens)
+		watched := settings.Ranges{{First: first, Last: first + mostTokens - 1}}
+		_, err := measure(replay.Observers{Watched: watched.Overlap, Span: own.addSpan, Pass: own.addPass})
+		own.spans = nil
+		return func() error { return nil }, err
+	})
 }
-
-func (s *sample) Observers() replay.Observers {
-	first := int(s.run.WarmupTokens)
-	return replay.Observers{Watched: settings.Ranges{{First: first, Last: first + mostTokens - 1}}.Overlap, Span: s.addSpan, Pass: s.addPass}
-}
-
-func (s *sample) Finish(*study.Outcome) error { return nil }
-func (s *sample) Close()                      { s.spans = nil }
 
 func (s *sample) addSpan(span executor.Span) {
 	if s.stall < s.budget && len(s.jobs) < mostJobs && span.Ended > span.Asked {

@@ -5,7 +5,7 @@ import "math/bits"
 // levels is the number of group sizes: 1, 2, 4... 4,096 tokens.
 const levels = 13
 
-// denseIDs bounds the ids that are looked up in an array, so that a few huge ones cost little.
+// denseIDs bounds the ids that are looked up in a slice, so that a few huge ones cost little.
 const denseIDs = 1024
 
 // A counter counts the rows of one layer. A stretch is a series of rows from
@@ -13,7 +13,7 @@ const denseIDs = 1024
 type counter struct {
 	// experts are in the order of first use. dense and sparse give, by id, one more than the index.
 	experts []expert
-	dense   [denseIDs]int32
+	dense   []int32
 	sparse  map[int32]int32
 
 	rows, lookups int64
@@ -144,10 +144,16 @@ func (c *counter) shuffledReuse() share {
 
 func (c *counter) indexOf(id int32) int32 {
 	if id >= denseIDs {
+		if c.sparse == nil {
+			c.sparse = map[int32]int32{}
+		}
 		if c.sparse[id] == 0 {
 			c.sparse[id] = c.meet(id)
 		}
 		return c.sparse[id] - 1
+	}
+	for int(id) >= len(c.dense) {
+		c.dense = append(c.dense, 0)
 	}
 	if c.dense[id] == 0 {
 		c.dense[id] = c.meet(id)

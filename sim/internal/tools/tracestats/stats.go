@@ -61,7 +61,7 @@ func (s *Stats) count(ctx context.Context, source traces.Source) (map[int]*count
 			}
 			c := counters[row.Layer]
 			if c == nil {
-				c = &counter{sparse: map[int32]int32{}}
+				c = &counter{}
 				counters[row.Layer] = c
 			}
 			c.add(token.Seq, index, row.IDs)

@@ -3,6 +3,7 @@ package policies
 var arcDefinition = Definition[Policy]{
 	Name:    "arc",
 	Summary: "ARC: balances what was used once against what was used again, learning from its own evictions",
+	Forgets: true,
 	New:     func(setup Setup) (Policy, error) { return newTextbook(setup, &arc{queues: newQueues(setup)}), nil },
 }
 

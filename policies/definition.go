@@ -17,6 +17,9 @@ type Definition[T any] struct {
 	Recency bool
 	// Fixed marks a policy that admits nothing after its preload. It is refused where something must be admitted.
 	Fixed bool
+	// Forgets marks a policy that keeps nothing about an object once it has left, unless it is a [GhostKeeper]. A pool of
+	// prefixes may then reuse the object's number for another block, so that memory follows its size and not the trace's.
+	Forgets bool
 	// KnownOrder marks a prefetcher for what every pass reads whole. It is refused where the trace chooses.
 	KnownOrder bool
 	// Needs lists the optional columns that the trace must have.

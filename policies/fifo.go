@@ -6,6 +6,7 @@ var fifoDefinition = Definition[Policy]{
 	Name:    "fifo",
 	Summary: "evicts the first admitted",
 	Recency: true,
+	Forgets: true,
 	New:     func(setup Setup) (Policy, error) { return &fifo{newList(setup.Objects())}, nil },
 }
 

@@ -6,6 +6,7 @@ var lruDefinition = Definition[Policy]{
 	Name:    "lru",
 	Summary: "evicts the least recently used",
 	Recency: true,
+	Forgets: true,
 	New:     func(setup Setup) (Policy, error) { return &lru{newList(setup.Objects())}, nil },
 }
 

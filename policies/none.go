@@ -6,6 +6,7 @@ var noneDefinition = Definition[Policy]{
 	Name:    "none",
 	Summary: "keeps nothing",
 	Fixed:   true,
+	Forgets: true,
 	New:     func(Setup) (Policy, error) { return none{}, nil },
 }
 

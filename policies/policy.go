@@ -66,6 +66,13 @@ type Preloader interface {
 	Preload() []Object
 }
 
+// A GhostKeeper is a Policy that remembers some of the objects that have left its pool, no more than its budget would hold.
+type GhostKeeper interface {
+	Policy
+	// HasGhost reports whether an object that the pool lacks is one of those.
+	HasGhost(object Object) bool
+}
+
 // Setup describes the pool, or for a Router or a Prefetcher the layers, that a new policy serves.
 type Setup struct {
 	// Layers holds the block number of each of the pool's layers.

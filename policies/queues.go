@@ -56,3 +56,4 @@ func (q *queues) rewind() {
 	q.lists[1].rewind()
 	q.lists[2].rewind()
 }
+func (q *queues) knows(object Object) bool { return q.where[object] != nowhere }

@@ -3,6 +3,7 @@ package policies
 var s3fifoDefinition = Definition[Policy]{
 	Name:    "s3fifo",
 	Summary: "S3-FIFO: a small queue tries new objects out, and a main one keeps those that were hit twice",
+	Forgets: true,
 	New: func(setup Setup) (Policy, error) {
 		return newTextbook(setup, &s3fifo{queues: newQueues(setup), hits: make([]uint8, setup.Objects())}), nil
 	},

@@ -3,6 +3,7 @@ package policies
 var sieveDefinition = Definition[Policy]{
 	Name:    "sieve",
 	Summary: "SIEVE: a hand sweeps from oldest to newest, and evicts what has not been hit since it last passed",
+	Forgets: true,
 	New: func(setup Setup) (Policy, error) {
 		order := newList(setup.Objects())
 		return newTextbook(setup, &sieve{order: order, hand: order.ring, visited: make([]bool, setup.Objects())}), nil

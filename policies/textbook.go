@@ -55,6 +55,11 @@ func (p *textbook) Use(step *Step) []Object {
 	return nil
 }
 
+func (p *textbook) HasGhost(object Object) bool {
+	history, keepsOne := p.rule.(interface{ knows(Object) bool })
+	return keepsOne && history.knows(object)
+}
+
 func (p *textbook) Add(object Object) bool {
 	// Several objects may be added before any eviction, and then they wait in line too.
 	if p.admit(false); p.first == len(p.line) {

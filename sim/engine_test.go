@@ -41,7 +41,7 @@ func TestEngineKeysByHand(t *testing.T) {
 		{"a limit on unlimited memory", "0", with("{bandwidth_limit: 1GB/s}", device, "unlimited"), figures{"compute_ms": 30}},
 		{"routing", "0|0", with("{layer_overhead: 1ms, routing_overhead: 2ms, batch_overhead: 4ms}"), figures{"overhead_ms": 2 * 3}},
 		{"a batch", "0|0 / 0|0", with("{layer_overhead: 1ms, batch_overhead: 4ms}", "batch", "2"), figures{"overhead_ms": 2 * 5}},
-		{"arithmetic adds to reading", "0", with("{weight_flops: 10GFLOP/s}"), figures{"compute_ms": 3 + 6}},
+		{"arithmetic adds to reading", "0", with("{weight_flops: 10GFLOP/s}"), figures{"compute_ms": 3 + 6, "memory_ms": 3, "arithmetic_ms": 6}},
 		{"two tokens share an expert's bytes only", "0 / 0", with("{weight_flops: 10GFLOP/s}", "batch", "2"), figures{"compute_ms": 3 + 12}},
 		{"two tokens, two experts", "0 / 1", with("{weight_flops: 10GFLOP/s}", "batch", "2"), figures{"compute_ms": 4 + 12}},
 		{"tokens beyond 8 cost a quarter", "0" + strings.Repeat(" / 0", 15), with("{weight_flops: 10GFLOP/s}", "batch", "16"), figures{"compute_ms": 3 + 6*10}},

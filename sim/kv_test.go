@@ -62,9 +62,8 @@ func TestKVByHand(t *testing.T) {
 		// One page is fetched and attended in 4 + 1, while the host takes 4 for the other two.
 		{"split", "0", attending.with(keys{"kv.miss": "split"}), figures{"decode_ms": 6, "kv_moved_bytes_per_token": 10e6}},
 		// 1,000 pages: a fetched one adds 4 ms to the link, and a kept one 2 to the host. 333 and 667 end at 1,333 and 1,334.
-		// In a step this long, the new token is written afterwards, in 0.4.
 		{"a long step is split as finely", "0", attending.with(keys{"kv.miss": "split", "context": "10000", "machine.tiers.dram.capacity": "16GiB"}),
-			figures{"kv_moved_bytes_per_token": 3330e6, "decode_ms": 1334 + 0.4 + 1}},
+			figures{"kv_moved_bytes_per_token": 3330e6, "decode_ms": 1334 + 1}},
 
 		// Half a megabyte each of keys and values in f16, at 34 and at 18 bytes for 32 values.
 		{"keys and values have their own types", "0", paged.with(keys{"kv.key_type": "q8_0", "kv.value_type": "Q4_0"}),

@@ -16,6 +16,7 @@ import (
 
 	"tiersim/internal/publicdata"
 	"tiersim/internal/seeded"
+	"tiersim/policies"
 	"tiersim/sim"
 )
 
@@ -68,6 +69,7 @@ const (
 	followUp = "0 8 1 1 2; 100 12 1 1 2 3"
 	// Three prompts of one block, and then each again, last first.
 	thereAndBack = "0 4 1 1; 100 4 1 2; 200 4 1 3; 300 4 1 3; 400 4 1 2; 500 4 1 1"
+	threeInTurn  = "0 4 1 1; 100 4 1 2; 200 4 1 3; 300 4 1 1; 400 4 1 2; 500 4 1 3"
 	twoPools     = "[{name: main, tier: vram, size: 1}, {name: disk, tier: ssd, size: 2, exclusive: %t}]"
 )
 
@@ -126,9 +128,29 @@ var requestCases = []handCase{
 		"requests/1/queue_ms": 10,
 	}},
 	// Of 9 MB, 4 have room, 4 come up, and the new token's 1 goes down.
-	{"KV beyond the room spills", "0 8 2", keys{"requests.kv_room": "4MB", "overlap": "false"}, figures{
-		"decode_ms": 2, "stall_ms": 1, "kv_moved_bytes_per_token": 4e6, "kv_written_bytes_per_token": 1e6,
+	{"KV beyond the room spills", "0 8 2", keys{"requests.kv_room": "4MB", "overlap": "false", "page_tokens": "4"}, figures{
+		"decode_ms": 2, "stall_ms": 1, "kv_moved_bytes_per_token": 4e6, "kv_written_bytes_per_token": 1e6, "pools/kv/hits": 1,
 	}},
+	// The host reads the second page in 0.5, beside the GPU's 1.
+	{"or is attended to on the host", "0 8 2", keys{
+		"requests.kv_room": "4MB", "page_tokens": "4", "kv.miss": "host", "machine.tiers.dram.bandwidth": "8GB/s",
+	}, figures{"decode_ms": 1, "kv_moved_bytes_per_token": 0, "resources/cpu/bytes": 4e6}},
+	// Each has one old page, and the two take turns in a pool of one. The first is fetched in 1, and the second is still there.
+	{"a pool of KV pages", "0 3 2; 0 3 2", keys{"cache_holds": "kv", "cache": "1", "page_tokens": "4", "batch": "2"}, figures{
+		"batch": 2, "decode_passes": 1, "lookups": 2, "hits": 1, "kv_moved_bytes_per_token": 3e6 / 2,
+	}},
+	// The host takes 2 for a token. The second prompt reuses 8 tokens, of which only the GPU's half crosses the link.
+	{"a layer on the host", followUp, onTier("dram").with(keys{"model.layers": "2", "ngl": "2"}), figures{
+		"requests/0/ttft_ms": 8 * 3, "requests/1/load_ms": 2, "requests/1/prefill_ms": 4 * 3, "resources/dram->vram/bytes": 8e6, "host_layers": 1,
+	}},
+	// After the first token, 3 + 3 + 1 are verified, and four of them were drafted.
+	{"speculation", "0 8 8", keys{"speculate": "{tokens: 2, acceptance: 1, draft_time: 500us}"}, figures{"decode_passes": 3, "decode_tokens": 7, "decode_ms": 7 + 2}},
+	{"rejected drafts", "0 8 4", keys{"speculate": "{tokens: 2, acceptance: 0}"}, figures{"decode_passes": 3, "decode_ms": 3 + 2 + 1}},
+	// With two slots, lru has lost the first block when it comes again. belady gives up the second in its place.
+	{"lru on a cycle", threeInTurn, keys{"cache": "2", "hits_only": "true"}, figures{"hits": 0}},
+	{"belady on a cycle", threeInTurn, keys{"cache": "2", "policy": "belady"}, figures{"hits": 2}},
+	// The profile has seen the first two blocks. They hit from their second use on.
+	{"pins start empty", threeInTurn, keys{"cache": "2", "policy": "static:profile=2"}, figures{"hits": 2, "pools/main/evictions": 0}},
 	{"an inclusive pool repeats the one above", thereAndBack, keys{"pools": fmt.Sprintf(twoPools, false), "hits_only": "true"}, figures{
 		"prefix_served/vram": 1, "prefix_served/ssd": 1, "prefix_ceiling_hits": 3, "hits": 1, "lookups": 6,
 		"pools/disk/lookups": 5, "pools/disk/first_misses": 3, "pools/disk/written_bytes": 16e6, "pools/disk/evictions": 2,
@@ -215,6 +237,8 @@ func TestServingInvariants(t *testing.T) {
 			"prefill.chunk":   strconv.Itoa(upto("chunk", 1, 9)),
 			"requests.on_hit": rapid.SampledFrom([]string{"load", "recompute", "faster"}).Draw(t, "on_hit"),
 			"lookup":          rapid.SampledFrom([]string{"set", "sequential"}).Draw(t, "lookup"),
+			"policy":          rapid.SampledFrom(policies.Builtin()).Draw(t, "policy").Name, "page_tokens": strconv.Itoa(upto("page", 1, 5)),
+			"speculate.tokens": strconv.Itoa(upto("drafts", 0, 2)),
 			"pools": fmt.Sprintf("[{name: main, size: %s}, {name: ram, tier: dram, size: %d, exclusive: %t}, {name: disk, tier: ssd, size: 9}]",
 				top, upto("ram", 0, 5), rapid.Bool().Draw(t, "exclusive")),
 		})

@@ -82,9 +82,12 @@ func TestExpertParallelismByHand(t *testing.T) {
 		// Two tokens go to the second GPU, the first once for both its experts. Each way takes 0.25 + 2: 6 + 2.25 + 3 + 2.25.
 		{"tokens cross the link", "1 3 / 0 1 / 0 2", twoGPUs.with(keys{"batch": "3", "model.activation_bytes": "1MB", "machine.links.bridge.bandwidth": "1GB/s"}),
 			figures{"decode_ms": 13.5, "resources/vram->vram2/bytes": 2e6, "resources/vram2->vram/bytes": 2e6}},
-		// The guess crosses from 6 to 10, the router is at 9, and dispatch ends at 11: 11 + 1 + 2.
+		// The guess crosses from 6 to 10, and the router is at 9, but the experts are not needed until dispatch ends: 11 + 1 + 2.
 		{"a guess arrives during dispatch", "0|1?1", twoGPUs.with(keys{"cache": "2", "prefetch": "recorded", "machine.links.bridge.latency": "2ms"}),
-			figures{"decode_ms": 14, "prefetch_late": 1}},
+			figures{"decode_ms": 14, "prefetch_useful": 1, "prefetch_late": 0}},
+		// Expert 1 is on both GPUs, and goes to the first, while the second fetches 3: 2 + 0.25 + 4 + 1 + 0.25.
+		{"a replica beside a pool", "1; 1 3", twoGPUs.with(keys{"cache": "1", "expert_parallel.replicas": "1", "expert_parallel.profile": "1"}),
+			figures{"decode_ms": 7.5, "lookups": 2, "hits": 1, "resources/dram->vram/bytes": 0}},
 		// Each GPU fetches over its own link, and the next token hits on both.
 		{"a pool on each", "0 1; 0 1", twoGPUs.with(keys{"cache": "1", "machine.tiers.dram.queue_depth": "2"}),
 			figures{"decode_ms": (2 + 0.5 + 4 + 1) + (2 + 0.5 + 1), "hits": 2, "cache_slots": 2, "resources/dram->vram2/bytes": 10e6}},
@@ -103,4 +106,21 @@ func TestAPinListIsReadBack(t *testing.T) {
 	if read := replayTokens(t, tokens, given.with(keys{"policy": "static:profile=" + path}))[0]; written.Hits != 3 || read.Hits != 3 {
 		t.Errorf("%d hits from the profile and %d from its list, want 3", written.Hits, read.Hits)
 	}
+}
+
+func TestPrefetchIntoALowerPool(t *testing.T) {
+	lower := keys{"prefetch": "recorded", "cache": "4", "pools": "[{name: top, tier: vram, size: 0}, {name: main, tier: dram}]", "machine.tiers.dram.capacity": "50MB"}
+	checkByHand(t, []handCase{
+		// The first expert is read from 2 to 12, crosses by 16 and is done at 17. The guess is read by 22, and then crosses.
+		{"late", "0|1?1", lower, figures{"decode_ms": 22 + 4 + 1, "prefetch_late": 1, "hits": 0, "served/ssd": 2}},
+		{"in time", "0|1?1", lower.with(keys{"engine": "{layer_overhead: 10ms}"}), figures{
+			"decode_ms": 10 + 17 + 10 + 2 + 4 + 1, "prefetch_useful": 1, "hits": 1, "pools/main/hits": 1, "fetched_bytes_per_token": 20e6,
+		}},
+	})
+}
+
+// Both processors share one memory. The host computes the first layer in 4 + 2, and a quarter of the second's attention in 1, beside the GPU's 1.5.
+func TestDenseShareWithLayersOnTheHost(t *testing.T) {
+	checkByHand(t, []handCase{{"", "0|0", keys{"cache": "auto", "machine.processors.cpu.memory": "vram", "ngl": "2", "dense_share": "0.25"},
+		figures{"decode_ms": 4 + 2 + 1.5 + 1, "resources/cpu/bytes": 35e6}}})
 }

@@ -55,6 +55,9 @@ type Task struct {
 	FLOPs float64
 	// Efficiency is the share of the memory's bandwidth that the task can reach. Zero means all of it.
 	Efficiency float64
+	// Reading and Arithmetic are the seconds that software takes over the task's bytes, and over the arithmetic
+	// that it cannot hide behind them. The bytes stream no faster than their sum allows.
+	Reading, Arithmetic float64
 	// Fixed is spent first.
 	Fixed units.Nanoseconds
 }
@@ -133,19 +136,31 @@ func (h *Hardware) RunAlone(task *Task) units.Nanoseconds {
 // Skip moves the clock of idle hardware on.
 func (h *Hardware) Skip(duration units.Nanoseconds) { h.now = min(h.now+min(duration, Never-1), Never) }
 
+// Reset puts idle hardware back to time 0, with no usage.
+func (h *Hardware) Reset() {
+	h.now = 0
+	for i := range h.resources {
+		h.resources[i].Usage = Usage{}
+	}
+}
+
 // pace returns a task's delay, and the most it may stream with the resource that says so.
 func (h *Hardware) pace(task *Task) (delay units.Nanoseconds, ceiling float64, owner *resource) {
 	route := h.engines[task.Processor]
 	memory, processor := route.draws[0], route.delayOwner
-	computing := task.FLOPs / processor.capacity
+	computing, software := task.FLOPs/processor.capacity, (task.Reading+task.Arithmetic)*1e9
 	if task.Bytes == 0 {
-		return task.Fixed + roundUp(computing), math.Inf(1), processor
+		return task.Fixed + roundUp(max(computing, software)), math.Inf(1), processor
 	}
 	if ceiling = memory.capacity; 0 < task.Efficiency && task.Efficiency < 1 {
 		ceiling *= task.Efficiency
 	}
-	if computing*ceiling > float64(task.Bytes) {
-		return task.Fixed, float64(task.Bytes) / computing, processor
+	least, owner := software, memory
+	if computing > software || task.Arithmetic > task.Reading {
+		least, owner = max(computing, software), processor
+	}
+	if least*ceiling > float64(task.Bytes) {
+		return task.Fixed, float64(task.Bytes) / least, owner
 	}
 	return task.Fixed, ceiling, memory
 }

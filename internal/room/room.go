@@ -18,6 +18,8 @@ const (
 type Miss struct {
 	// At is its position in the request, and Level where it was found.
 	At, Level int32
+	// More counts the objects that follow it in the request, and were found on the same level.
+	More int32
 }
 
 // A Room is one budget of a pool. Every object fits it.
@@ -54,7 +56,7 @@ func (r *Room) Holds(object int32) bool { return r.State[object] >= Resident }
 // Pass counts a miss at a position, which is not admitted.
 func (r *Room) Pass(at int, object int32) {
 	r.Firsts += int((uint64(r.State[object]) - uint64(Absent)) >> 63)
-	r.Misses[r.Missed] = Miss{int32(at), 1}
+	r.Misses[r.Missed] = Miss{At: int32(at), Level: 1}
 	r.Missed++
 	r.State[object] = Absent
 }
@@ -73,7 +75,7 @@ func (r *Room) AdmitAll(base int32, ids []int32) {
 	var missed, firsts uint64
 	for at, id := range ids {
 		was := uint64(state[base+id])
-		state[base+id], misses[missed] = Resident, Miss{int32(at), 1}
+		state[base+id], misses[missed] = Resident, Miss{At: int32(at), Level: 1}
 		missed += (was - uint64(Resident)) >> 63
 		firsts += (was - uint64(Absent)) >> 63
 	}

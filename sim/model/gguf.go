@@ -146,6 +146,9 @@ func (h *ggufHeader) addWeights(m *Model, blocks int) error {
 		case layer < len(m.Layers):
 			routed := stacked || m.Experts > 0 && singleExpert.MatchString(match[2])
 			pick(routed, &m.Layers[layer].Expert, &m.Layers[layer].Dense).add(weights)
+			if precedesAttention(match[2]) {
+				m.Layers[layer].ProjectionBytes += weights.Bytes
+			}
 		}
 	}
 	if embedding.Bytes == 0 {

@@ -169,7 +169,7 @@ func TestGGUFVariants(t *testing.T) {
 				"general.architecture": "qwen3next", ".ssm.group_count": 2, ".ssm.state_size": 8, ".ssm.inner_size": 48, ".ssm.conv_kernel": 4,
 			})
 			f.add("blk.0.ssm_conv1d.weight", typeF32, 4, 80)
-			m.Layers[0] = Layer{Dense: Weights{3600 + 1280, 2 * (6400 + 320)}, StateBytes: 4 * (8*48 + 3*80)}
+			m.Layers[0] = Layer{Dense: Weights{3600 + 1280, 2 * (6400 + 320)}, ProjectionBytes: 1280, StateBytes: 4 * (8*48 + 3*80)}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -25,6 +25,8 @@ type Model struct {
 type Layer struct {
 	// Dense is what every pass reads: attention, norms, the router, shared experts or a plain feed-forward.
 	Dense Weights
+	// ProjectionBytes is the part of Dense that comes before attention. If it is 0, the order is unknown, and all run as one.
+	ProjectionBytes units.Bytes
 	// Expert is one routed expert. It is zero in a layer without them.
 	Expert Weights
 	// KVBytes is what each token adds to the layer's keys and values.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"slices"
 )
 
 // A shape is an architecture and its dimensions: enough to list every tensor.
@@ -97,6 +98,7 @@ func (s *shape) model(name, quant string) (*Model, error) {
 			return sum
 		}
 		m.Layers[i] = Layer{Dense: total(s.denseTensors(i)), Expert: total(s.expertTensors(i))}
+		m.Layers[i].ProjectionBytes = total(slices.DeleteFunc(s.denseTensors(i), func(t tensor) bool { return !precedesAttention(t.name) })).Bytes
 		m.Layers[i].attend(s.attention(i))
 	}
 	words := matrix("output", s.hidden, s.vocabulary)

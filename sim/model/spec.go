@@ -23,14 +23,16 @@ type Spec struct {
 	// LayersWithoutExperts are the layers, counted from 0, that a single ExpertBytes leaves out.
 	LayersWithoutExperts []int `yaml:"layers_without_experts,flow,omitempty"`
 
-	ExpertBytes    []units.Bytes `yaml:"expert_bytes,flow,omitempty"`
-	DenseBytes     []units.Bytes `yaml:"dense_bytes,flow" config:"required"`
-	HeadBytes      units.Bytes   `yaml:"head_bytes,omitempty"`
-	EmbeddingBytes units.Bytes   `yaml:"embedding_bytes,omitempty"`
-	KVBytes        []units.Bytes `yaml:"kv_bytes,flow,omitempty"`
-	KeyBytes       []units.Bytes `yaml:"key_bytes,flow,omitempty"`
-	Window         []int         `yaml:"window,flow,omitempty"`
-	StateBytes     []units.Bytes `yaml:"state_bytes,flow,omitempty"`
+	ExpertBytes []units.Bytes `yaml:"expert_bytes,flow,omitempty"`
+	DenseBytes  []units.Bytes `yaml:"dense_bytes,flow" config:"required"`
+	// ProjectionBytes is the part of DenseBytes that comes before attention.
+	ProjectionBytes []units.Bytes `yaml:"projection_bytes,flow,omitempty"`
+	HeadBytes       units.Bytes   `yaml:"head_bytes,omitempty"`
+	EmbeddingBytes  units.Bytes   `yaml:"embedding_bytes,omitempty"`
+	KVBytes         []units.Bytes `yaml:"kv_bytes,flow,omitempty"`
+	KeyBytes        []units.Bytes `yaml:"key_bytes,flow,omitempty"`
+	Window          []int         `yaml:"window,flow,omitempty"`
+	StateBytes      []units.Bytes `yaml:"state_bytes,flow,omitempty"`
 
 	ActivationBytes units.Bytes `yaml:"activation_bytes,omitempty"`
 
@@ -73,6 +75,8 @@ func (s Spec) Model() (*Model, error) {
 			KVBytes: ofLayer(s.KVBytes, i), KeyBytes: ofLayer(s.KeyBytes, i), Window: ofLayer(s.Window, i),
 			StateBytes: ofLayer(s.StateBytes, i), AttentionFLOPs: ofLayer(s.AttentionFLOPs, i),
 		}
+		// A preset has both, and its dense_bytes may be lowered alone.
+		m.Layers[i].ProjectionBytes = min(ofLayer(s.ProjectionBytes, i), m.Layers[i].Dense.Bytes)
 		if layer := &m.Layers[i]; layer.KeyBytes > layer.KVBytes {
 			return nil, config.Invalid("key_bytes", "%v is more than the kv_bytes of layer %d, of which it is a part: lower it", layer.KeyBytes, i)
 		}
@@ -147,6 +151,7 @@ func (s Spec) checkSizes() error {
 	return cmp.Or(
 		checkPerLayer("expert_bytes", s.ExpertBytes, s.Layers, mostBytes),
 		checkPerLayer("dense_bytes", s.DenseBytes, s.Layers, mostBytes),
+		checkPerLayer("projection_bytes", s.ProjectionBytes, s.Layers, mostBytes),
 		checkRange("head_bytes", s.HeadBytes, mostBytes),
 		checkRange("embedding_bytes", s.EmbeddingBytes, mostBytes),
 		checkPerLayer("kv_bytes", s.KVBytes, s.Layers, mostKVBytes),

@@ -1,6 +1,11 @@
 package model
 
-import "tiersim/tiers/units"
+import (
+	"slices"
+	"strings"
+
+	"tiersim/tiers/units"
+)
 
 // A tensor is a matrix of a model known by its shape, under its name in a GGUF file.
 type tensor struct {
@@ -76,4 +81,11 @@ func (t tensor) in(e encoding) Weights {
 func (w *Weights) add(more Weights) {
 	w.Bytes += more.Bytes
 	w.FLOPs += more.FLOPs
+}
+
+// precedesAttention reports whether a layer reads a tensor, by its name in GGUF, before it can attend.
+func precedesAttention(name string) bool {
+	name, _, _ = strings.Cut(name, ".")
+	return (strings.HasPrefix(name, "attn_") || strings.HasPrefix(name, "ssm_")) &&
+		!slices.Contains([]string{"attn_output", "attn_v_b", "ssm_norm", "ssm_out"}, name)
 }

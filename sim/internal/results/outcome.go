@@ -52,7 +52,6 @@ func (m rowMaker) addRun(t *Tables, run *study.Run, outcome *study.Outcome) {
 	t.Layers, t.Pools = append(t.Layers, layerRows(r)...), append(t.Pools, poolRows(r)...)
 	if run.Traffic != nil {
 		addRequestFigures(&row, r)
-		t.Pools = append(t.Pools, prefixPoolRows(r)...)
 	}
 	for _, resource := range r.Resources {
 		t.Resources = append(t.Resources, ResourceRow{
@@ -202,6 +201,7 @@ func addTimes(f *Figures, r finished) {
 	f.KVWrittenBytesPerToken = ratio(r.WrittenBytes, r.DecodeTokens)
 	f.DecodeSeconds, f.TokensPerSecond = new(r.Times.Total().Seconds()), ratio(float64(r.DecodeTokens)*1e9, r.Times.Total())
 	f.ComputeSeconds, f.StallSeconds, f.OverheadSeconds = new(r.Times.Compute.Seconds()), new(r.Times.Stall.Seconds()), new(r.Times.Overhead.Seconds())
+	f.MemorySeconds, f.ArithmeticSeconds = new(r.Price.Memory), new(r.Price.Arithmetic)
 	f.TokenP50Seconds, f.TokenP99Seconds = when(r.DecodeTokens > 0, r.TokenP50.Seconds()), when(r.DecodeTokens > 0, r.TokenP99.Seconds())
 	f.PrefillSeconds, f.TTFTSeconds = new(r.PrefillTime.Seconds()), ratio(r.PrefillTime.Seconds(), r.Prompts)
 	share, known := r.ExpectedError(r.Regime)
@@ -209,8 +209,8 @@ func addTimes(f *Figures, r finished) {
 }
 
 func layerRows(r finished) []LayerRow {
-	rows := make([]LayerRow, len(r.Layers))
-	for i, layer := range r.Layers {
+	rows := make([]LayerRow, len(r.Counts.Layers))
+	for i, layer := range r.Counts.Layers {
 		rows[i] = LayerRow{
 			RunID: r.ID, Layer: int64(layer.Layer), Lookups: layer.Lookups, Hits: layer.Hits,
 			ComputeSeconds: seconds(r.Run, layer.Times.Compute), StallSeconds: seconds(r.Run, layer.Times.Stall), OverheadSeconds: seconds(r.Run, layer.Times.Overhead),

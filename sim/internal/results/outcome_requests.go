@@ -6,7 +6,6 @@ import (
 	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study"
 	"tiersim/tiers/units"
-	"tiersim/traces"
 )
 
 // addRequestSettings adds the settings of a run that has a request trace.
@@ -29,18 +28,19 @@ func addRequestFigures(row *RunRow, r finished) {
 	row.RequestFigures = RequestFigures{
 		PrefixCeilingHits: new(ceiling.Blocks), PrefixHitRate: ratio(s.Hits.Blocks, s.Lookups.Blocks),
 		PrefixLookupTokens: new(s.Lookups.Tokens), PrefixHitTokens: new(s.Hits.Tokens), PrefixCeilingTokens: new(ceiling.Tokens),
-		PrefixServed:       byTier(r, func(pool int) int64 { return s.Pools[pool].Hits.Blocks }),
-		PrefixServedTokens: byTier(r, func(pool int) int64 { return s.Pools[pool].Hits.Tokens }),
+		PrefixServed:       byTier(r, func(pool int) int64 { return s.Found[pool].Blocks }),
+		PrefixServedTokens: byTier(r, func(pool int) int64 { return s.Found[pool].Tokens }),
 		Requests:           new(s.Requests), InputTokens: new(s.InputTokens), OutputTokens: new(s.OutputTokens),
 	}
 	if r.Sized {
-		row.PrefixWrittenBytes = byTier(r, func(pool int) int64 { return writtenTo(r, pool) })
+		counted := r.Outcome.Pools[len(r.Outcome.Pools)-len(s.Found):]
+		row.PrefixWrittenBytes = byTier(r, func(pool int) int64 { return int64(counted[pool].BytesWritten) })
 	}
 	if r.HitsOnly {
 		return
 	}
 	row.PrefixReusedTokens = new(s.ReusedTokens)
-	row.KVRoomBytes = when(r.Plan.Machine.Tiers[0].Capacity != units.Unlimited || r.Requests.KVRoom != nil, int64(r.Plan.Serving.Room))
+	row.KVRoomBytes = when(r.Plan.Machine.Tiers[0].Capacity != units.Unlimited || r.Requests.KVRoom != nil, int64(r.Plan.Serving.KVBytes))
 	elapsed := s.Span.Seconds()
 	row.ElapsedSeconds, row.RequestsPerSecond, row.OutputTokensPerSecond = &elapsed, ratio(s.Requests, elapsed), ratio(s.OutputTokens, elapsed)
 	row.QueueSeconds, row.QueueP50Seconds, row.QueueP99Seconds = spreadOf(&s.Queue)
@@ -55,7 +55,7 @@ func spreadOf(s *replay.Spread) (mean, p50, p99 *float64) {
 
 // byTier adds up a figure of the pools of prefixes for each tier that has any.
 func byTier(r finished, figure func(pool int) int64) (counts []table.Count) {
-	for i := range r.Service.Pools {
+	for i := range r.Service.Found {
 		tier := r.Plan.Machine.Tiers[r.Plan.Serving.Pools[i].Tier].Name
 		if len(counts) == 0 || counts[len(counts)-1].Name != tier {
 			counts = append(counts, table.Count{Name: tier})
@@ -63,31 +63,6 @@ func byTier(r finished, figure func(pool int) int64) (counts []table.Count) {
 		counts[len(counts)-1].Value += figure(i)
 	}
 	return counts
-}
-
-// writtenTo returns the bytes that a pool was sent. Nothing is sent to a machine's first tier, where blocks are made.
-func writtenTo(r finished, pool int) int64 {
-	if written := r.Service.Pools[pool].Written; r.Plan.Serving.Pools[pool].Tier > 0 || !r.HasMachine {
-		return int64(r.Plan.Serving.BytesOf(written.Blocks, written.Tokens))
-	}
-	return 0
-}
-
-func prefixPoolRows(r finished) (rows []PoolRow) {
-	memory := r.Plan.Serving
-	bytes := func(blocks, tokens int64) *int64 { return when(r.Sized, int64(memory.BytesOf(blocks, tokens))) }
-	whole := func(slots int64) *int64 { return bytes(slots, slots*int64(r.Traffic.Trace.Info().BlockTokens)) }
-	for i, pool := range memory.Pools {
-		counted := r.Service.Pools[i]
-		rows = append(rows, PoolRow{
-			RunID: r.ID, Pool: pool.Name, Tier: r.Plan.Machine.Tiers[pool.Tier].Name, Kind: traces.Prefix.String(), Policy: r.PrefixPolicy(pool),
-			CapacityBytes: whole(pool.Slots), CapacitySlots: pool.Slots, PeakBytes: whole(counted.PeakSlots),
-			Lookups: counted.Lookups.Blocks, Hits: counted.Hits.Blocks,
-			FirstMisses: r.Service.Lookups.Blocks - r.Traffic.Ceiling.Hits.Blocks, Evictions: counted.Evictions,
-			InBytes: bytes(counted.In.Blocks, counted.In.Tokens), WrittenBytes: when(r.Sized, writtenTo(r, i)),
-		})
-	}
-	return rows
 }
 
 func requestRow(r *study.Run, q *serving.Record) RequestRow {

@@ -146,6 +146,8 @@ type Figures struct {
 	ComputeSeconds           *float64      `column:"compute_s"`
 	StallSeconds             *float64      `column:"stall_s"`
 	OverheadSeconds          *float64      `column:"overhead_s"`
+	MemorySeconds            *float64      `column:"memory_s"`
+	ArithmeticSeconds        *float64      `column:"arithmetic_s"`
 	TokensPerSecond          *float64      `column:"tokens_per_s"`
 	UpperBound               *bool         `column:"upper_bound"`
 	Regime                   string        `column:"regime,optional"`

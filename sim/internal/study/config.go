@@ -92,8 +92,11 @@ func (s *Spec) config(source traces.Source) (config *replay.Config, err error) {
 	if s.Traffic != nil {
 		traffic := *s.Traffic
 		config.Traffic, traffic.Rate, traffic.OnHit = &traffic, s.Requests.Rate, serving.OnHit(s.Requests.OnHit)
+		traffic.BlockIDs = int(s.blockIDs())
 		for _, pool := range s.Plan.Serving.Pools {
-			traffic.Policies = append(traffic.Policies, s.PrefixPolicy(pool))
+			if pool.Tier == 0 && s.HasMachine {
+				traffic.Unwritten++
+			}
 		}
 	}
 	if config.Replicated, err = replicasOf(s, source); err == nil {

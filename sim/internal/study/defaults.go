@@ -28,7 +28,7 @@ func followMainKind(spec *Spec) (err error) {
 // chooseAutomatic gives a policy to the pools that placement adds. LRU would
 // always miss what is read in a cycle, so tiles and dense KV are pinned.
 func chooseAutomatic(spec *Spec) (err error) {
-	if spec.PageCache, err = builtin(spec, traces.Expert, settings.DefaultPolicy); err != nil {
+	if spec.LRU, err = builtin(spec, traces.Expert, settings.DefaultPolicy); err != nil {
 		return err
 	}
 	for kind := range spec.Automatic {

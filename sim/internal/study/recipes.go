@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"tiersim/sim/internal/core/pools"
+	"tiersim/sim/internal/core/prefix"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
 	"tiersim/traces"
@@ -35,6 +36,9 @@ func recipesOf(spec *Spec, source traces.Source, replicated []pools.Key) ([]pool
 
 // rank lists all the objects of a kind, most used first. The profile may be nil.
 func rank(spec *Spec, source traces.Source, kind traces.Kind, profile *workload.Profile) ([]pools.Key, error) {
+	if kind == traces.Prefix {
+		return prefix.Rank(spec.Traffic.Prompts(profile.Portion.Of(spec.Traffic.Requests)), int(spec.blockIDs()))
+	}
 	// What is there from the start is used alike, so the lowest layer wins. Of later pages, the earliest is used most.
 	objects := spec.Plan.Objects[kind]
 	tied := objects.PerLayer

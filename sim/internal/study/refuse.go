@@ -98,17 +98,17 @@ func checkWorkload(spec *Spec) error {
 // checkPlan refuses what the machine or the placement cannot support.
 func checkPlan(spec *Spec) error {
 	plan := spec.Plan
-	main := plan.MainStore()
-	if main == nil {
-		return nil
+	main, err := plan.MainStore(), checkKVMiss(spec)
+	if err == nil && plan.Serving != nil {
+		err = checkPrefixPools(spec)
 	}
-	if err := checkKVMiss(spec); err != nil {
+	if err != nil || main == nil {
 		return err
 	}
 	action, _ := spec.MissAction()
 	switch {
-	case main.MainLevel > 0 && (spec.Prefetcher.New != nil || action != settings.Fetch):
-		return errors.New("--prefetch and --miss act on the top pool, but main is below another: give the top one that name")
+	case main.MainLevel > 0 && action != settings.Fetch:
+		return errors.New("--miss acts on the top pool, but main is below another: give the top one that name")
 	case action != settings.Fetch && plan.Host == placement.NoHost:
 		return fmt.Errorf("--miss %s: %w", spec.Miss.Name, placement.ErrNoHost)
 	case action != settings.Fetch && plan.Machine.MemoryOf(plan.Host) <= plan.Main.Tier:

@@ -90,7 +90,7 @@ func (r *resolver) survey(keys *settings.Settings, w serving.Workload) (traffic 
 	case traffic.Warmup >= traffic.Requests:
 		return traffic, fmt.Errorf("a warm-up of %d requests leaves none of the %d of %s to score; lower --warmup", traffic.Warmup, traffic.Requests, name)
 	}
-	if traffic.Ceiling, err = w.Ceiling(traffic.Survey, traffic.Warmup); err == nil {
+	if traffic.Ceiling, err = prefix.FindCeiling(w.Prompts(traffic.Warmup), traffic.Blocks, w.Trace.Info().BlockTokens); err == nil {
 		r.traffic[key] = traffic
 	}
 	return traffic, err
@@ -103,8 +103,8 @@ func checkRequests(spec *Spec) error {
 	switch kind := spec.MainKind(); {
 	case spec.Context > 0:
 		return fmt.Errorf("%s gives each request's length, so --context has no meaning: remove it", name)
-	case spec.Speculate.Tokens > 0 || spec.Router.New != nil || spec.KV.Miss != settings.Fetch:
-		return fmt.Errorf("speculate, --route and kv.miss need a trace of tokens, and %s is of requests: remove them", name)
+	case spec.Router.New != nil:
+		return fmt.Errorf("--route needs the scores of a trace of tokens, and %s is of requests: remove it", name)
 	case kind == traces.Prefix && (spec.Prefetcher.New != nil || action != settings.Fetch):
 		return errors.New("--prefetch and --miss do not act on prefixes: set requests.on_hit, or give main other objects with cache_holds")
 	case kind != traces.Prefix && spec.HitsOnly:
@@ -120,17 +120,40 @@ func checkRequests(spec *Spec) error {
 			kind = pool.Holds.Kind()
 		}
 		switch {
-		case kind == traces.KV:
-			return fmt.Errorf("pool %s holds KV pages, but requests are admitted only as their KV fits: remove it, or set requests.kv_room", pool.Name)
+		case kind == traces.KV && spec.Requests.KVRoom != nil:
+			return fmt.Errorf("pool %s and requests.kv_room both size the KV of requests: remove one", pool.Name)
 		case kind != traces.Prefix && policy.Clairvoyant:
 			return fmt.Errorf("%s in pool %s cannot go with a request trace, whose passes depend on the clock: choose another policy", policy.Name, pool.Name)
-		case kind == traces.Prefix:
-			if err := new(prefix.Level).Follow(policy.Name); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
+}
+
+// checkPrefixPools refuses what the pools of prefixes cannot do as they were placed.
+func checkPrefixPools(spec *Spec) error {
+	const mostBlockIDs = 1 << 26
+	for i, pool := range spec.Plan.Serving.Pools {
+		switch policy := spec.PolicyOf(pool.Pool); {
+		case policy.Clairvoyant && i > 0 && spec.Plan.Serving.Borrows && !spec.HitsOnly:
+			return fmt.Errorf("%s in pool %s cannot see what it will be asked, as pool %s changes size with the clock: give that one a size",
+				policy.Name, pool.Name, spec.Plan.Serving.Pools[0].Name)
+		case spec.blockIDs() > mostBlockIDs:
+			return fmt.Errorf("the pools of prefixes would have to keep track of %d blocks, over the limit of %d: "+
+				"make them smaller, choose a policy that forgets, such as lru, or raise requests.replicas", spec.blockIDs(), mostBlockIDs)
+		}
+	}
+	return nil
+}
+
+// blockIDs returns how many ids the pools of prefixes need. Unless all their policies forget, each block has its own.
+func (s *Spec) blockIDs() int64 {
+	distinct, slots := max(1, s.Traffic.Ceiling.Distinct), int64(0)
+	for _, pool := range s.Plan.Serving.Pools {
+		if slots += min(pool.CapacitySlots, distinct); !s.PolicyOf(pool.Pool).Forgets || s.Plain {
+			return distinct
+		}
+	}
+	return min(distinct, prefix.IDsFor(slots, int64(max(1, s.Traffic.LongestPrompt))))
 }
 
 // refuseRequestKeys refuses, for a trace of tokens, what only one of requests can use.
@@ -144,11 +167,15 @@ func refuseRequestKeys(keys *settings.Settings) error {
 	return nil
 }
 
-// placeRequests turns the request for a placement into one whose KV the serving scheduler manages.
+// placeRequests asks for a placement of the KV of the longest request, or with a named pool of KV pages, of a batch of them.
 func placeRequests(spec *Spec, request *placement.Request) {
-	request.Context, request.FirstContext, request.Sequences = 0, 0, 0
+	traffic := spec.Traffic
+	request.Context, request.FirstContext, request.Sequences = traffic.LongestContext, 0, 1
+	if slices.ContainsFunc(request.Named, func(pool placement.NamedPool) bool { return pool.Kind == traces.KV }) {
+		traffic.MostBatch = max(1, traffic.MostBatch)
+		request.Sequences = traffic.MostBatch
+	}
 	request.Traffic = &placement.Traffic{
-		BlockTokens: spec.Traffic.Trace.Info().BlockTokens, DistinctBlocks: spec.Traffic.Ceiling.Distinct,
-		LongestContext: spec.Traffic.LongestContext, FillTiers: spec.HasMachine, KVRoom: spec.Requests.KVRoom, Timed: !spec.HitsOnly,
+		BlockTokens: traffic.Trace.Info().BlockTokens, DistinctBlocks: traffic.Ceiling.Distinct, FillTiers: spec.HasMachine, KVBytes: spec.Requests.KVRoom,
 	}
 }

@@ -31,7 +31,7 @@ func drawScenario(t *rapid.T) [][2]string {
 	}
 	keys := [][2]string{
 		{"model", fmt.Sprintf("{layers: 3, experts: 8, top_k: 2, expert_bytes: 1MB, dense_bytes: [5MB, 7MB, 5MB], kv_bytes: 100kB, "+
-			"attention_flops: 1e5, bits_per_weight: 8, window: [0, %d, 0]}", upTo("window", 0, 20))},
+			"attention_flops: 1e5, bits_per_weight: 8, window: [0, %d, 0], projection_bytes: %dMB}", upTo("window", 0, 20), upTo("projections", 0, 3))},
 		{"machine", fmt.Sprintf("{tiers: [{name: vram, kind: vram, capacity: %dMB, bandwidth: 100GB/s}, "+
 			"{name: dram, kind: dram, capacity: %dMB, bandwidth: 20GB/s, queue_depth: %d}, "+
 			"{name: ssd, kind: ssd, capacity: 1TB, bandwidth: 2GB/s, latency: 100us, queue_depth: 3}], "+
@@ -45,7 +45,7 @@ func drawScenario(t *rapid.T) [][2]string {
 		{"cache_holds", oneOf("holds", "kv", "tile", "expert")},
 		{"generator", oneOf("generator", "{}", "{kv: {dense_layers: 1}, tiles: {}}")},
 	}
-	switch oneOf("main", "policy", "prefetch", "miss", "exclusive", "host", "auto") {
+	switch oneOf("main", "policy", "prefetch", "miss", "exclusive", "lower", "host", "auto") {
 	case "policy":
 		return append(keys, [2]string{"policy", oneOf("policy", names...)})
 	case "prefetch":
@@ -57,6 +57,9 @@ func drawScenario(t *rapid.T) [][2]string {
 		return append(keys, [2]string{"miss", oneOf("miss", "host", "split", "host:uploads=2")})
 	case "exclusive":
 		return append(keys, [2]string{"pools", "[{name: main, tier: vram}, {name: low, tier: dram, exclusive: true}]"})
+	case "lower":
+		return append(keys, [2]string{"prefetch", oneOf("prefetch", "previous", "oracle:chunks=2")},
+			[2]string{"pools", "[{name: top, tier: vram}, {name: main, tier: dram, exclusive: " + oneOf("exclusive", "false", "true") + "}]"})
 	case "host":
 		return append(keys, [2]string{"ngl", oneOf("ngl", "0", "2", "3")}, [2]string{"prefill.stream", oneOf("stream", "true", "false")})
 	}
@@ -187,7 +190,7 @@ func sameWithoutShortcuts(t rapid.TB, keys [][2]string) {
 func TestShortcutsChangeNoFeature(t *testing.T) {
 	type chooser func(name string, values ...string) string
 	const sized = "{layers: 3, experts: 12, top_k: 3, expert_bytes: 1MB, dense_bytes: [5MB, 7MB, 5MB], kv_bytes: 1kB, " +
-		"attention_flops: 1e4, bits_per_weight: 8, activation_bytes: 4kB}"
+		"attention_flops: 1e4, bits_per_weight: 8, activation_bytes: 4kB, projection_bytes: [0B, 3MB, 1MB]}"
 	for name, draw := range map[string]func(chooser) [][2]string{
 		"routing": func(oneOf chooser) [][2]string {
 			return [][2]string{
@@ -196,16 +199,21 @@ func TestShortcutsChangeNoFeature(t *testing.T) {
 			}
 		},
 		"several GPUs": func(oneOf chooser) [][2]string {
-			key, value, _ := strings.Cut(oneOf("experts", "cache=25%", "cache=auto", "expert_parallel.replicas=2"), "=")
-			return [][2]string{{"machine", "h100x8-node"}, {"expert_parallel.gpus", oneOf("gpus", "2", "3")}, {key, value}, {"tokens", "30"}}
+			return [][2]string{
+				{"machine", "h100x8-node"}, {"expert_parallel.gpus", oneOf("gpus", "2", "3")}, {"expert_parallel.replicas", oneOf("replicas", "0", "2")},
+				{"cache", oneOf("cache", "25%", "auto")}, {"prefetch", oneOf("prefetch", "none", "oracle")}, {"tokens", "30"},
+			}
 		},
 		"dense_share": func(oneOf chooser) [][2]string {
-			return [][2]string{{"machine", "m2-max"}, {"dense_share", oneOf("share", "0.2", "0.5", "1")}, {"prompt", "9"}, {"tokens", "20"}}
+			key, value, _ := strings.Cut(oneOf("with", "ngl=4", "ngl=2", "pools=[{name: main, holds: tile, size: 50%}]"), "=")
+			return [][2]string{{"machine", "m2-max"}, {"dense_share", oneOf("share", "0.2", "0.5", "1")}, {key, value}, {"prompt", "9"}, {"tokens", "20"}}
 		},
 		"requests": func(oneOf chooser) [][2]string {
-			key, value, _ := strings.Cut(oneOf("memory", "cache=3", "cache=auto", "requests.kv_room=10MB", "cache_holds=expert"), "=")
+			key, value, _ := strings.Cut(oneOf("memory", "cache=3", "cache=auto", "requests.kv_room=10MB", "cache_holds=expert", "ngl=2",
+				"pools=[{name: main, policy: arc, size: 4}, {name: kv, tier: vram, holds: kv, size: 8MB}]"), "=")
 			return [][2]string{
 				{"machine", "rtx3070-desktop"}, {"trace", "../../testdata/golden/requests.jsonl"}, {"requests.replicas", "8"}, {key, value},
+				{"speculate.tokens", oneOf("drafts", "0", "2")}, {"kv.miss", oneOf("miss", "fetch", "host", "split")},
 				{"requests.stand_in_tokens", "4"}, {"requests.rate", oneOf("rate", "1", "1000")}, {"requests.on_hit", oneOf("hit", "load", "faster")},
 			}
 		},

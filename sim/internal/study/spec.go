@@ -26,9 +26,10 @@ type Spec struct {
 	OnlyLayers settings.Ranges
 
 	// Policies has an entry for each of Settings.AllPools. Automatic, by kind, is for the pools that placement adds.
-	Policies   []Policy
-	Automatic  [3]Policy
-	PageCache  Policy
+	Policies  []Policy
+	Automatic [3]Policy
+	// LRU is for the page cache, and for the pools of prefixes that placement adds.
+	LRU        Policy
 	Router     settings.Choice[policies.Router]
 	Prefetcher settings.Choice[policies.Prefetcher]
 	Miss       settings.Choice[settings.MissAction]
@@ -53,8 +54,8 @@ type Policy struct {
 // PolicyOf returns the policy of one of the plan's pools.
 func (s *Spec) PolicyOf(pool *placement.Pool) Policy {
 	switch {
-	case pool.PageCache:
-		return s.PageCache
+	case pool.PageCache, pool.Listed == placement.Automatic && pool.Kind == traces.Prefix:
+		return s.LRU
 	case pool.Listed == placement.Automatic:
 		return s.Automatic[pool.Kind]
 	}
@@ -130,20 +131,12 @@ func (s *Spec) IsCyclic(kind traces.Kind) bool {
 
 func (s *Spec) scheduleOptions() schedule.Options {
 	return schedule.Options{
-		Batch: s.Batch, Chunk: s.Prefill.Chunk, Context: s.Context, Seed: uint64(s.Seed),
-		Drafts: s.Speculate.Tokens, Acceptance: s.Speculate.Acceptance, DraftTime: s.Speculate.DraftTime,
+		Batch: s.Batch, Chunk: s.Prefill.Chunk, Context: s.Context,
+		Speculation: schedule.Speculation{Drafts: s.Speculate.Tokens, Acceptance: s.Speculate.Acceptance, DraftTime: s.Speculate.DraftTime, Seed: uint64(s.Seed)},
 	}
 }
 
 // isMain reports whether one of the plan's pools is main, or another GPU's part of it.
 func (s *Spec) isMain(pool *placement.Pool) bool {
 	return pool.Listed != placement.Automatic && s.AllPools()[pool.Listed].Name == settings.MainPool
-}
-
-// PrefixPolicy returns the name of a pool's policy.
-func (s *Spec) PrefixPolicy(pool *placement.PrefixPool) string {
-	if pool.Listed == placement.Automatic {
-		return settings.DefaultPolicy
-	}
-	return s.Policies[pool.Listed].Name
 }

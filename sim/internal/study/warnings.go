@@ -32,6 +32,9 @@ func (s *Spec) warnings(outcome *replay.Outcome) []traces.Warning {
 		w.aboutService(s, outcome.Service)
 	}
 	for i, pool := range s.Plan.Pools {
+		if pool.Kind == traces.Prefix {
+			continue
+		}
 		tally := outcome.Pools[i]
 		policy := s.PolicyOf(pool)
 		asked := int64(tally.LookupBytes)
@@ -118,6 +121,11 @@ func (w *warnings) aboutService(spec *Spec, s *replay.Service) {
 		w.add("no-hashes", "%s has no block hashes, so no prefix can hit and main holds nothing; "+
 			"to study a cache of experts on it, time it with cache_holds set to expert", spec.Info.Name)
 	}
+	for _, pool := range spec.Plan.Serving.Pools {
+		if profile := spec.PolicyOf(pool.Pool).Profile; profile != nil && profile.Portion.Of(spec.Traffic.Requests) > spec.Traffic.Warmup {
+			w.add("in-sample-profile", "the profile of pool %s has seen requests that are scored: add --warmup %s", pool.Name, profile.Portion)
+		}
+	}
 	if spec.HitsOnly {
 		return
 	}
@@ -131,7 +139,7 @@ func (w *warnings) aboutService(spec *Spec, s *replay.Service) {
 	}
 	if spills := s.Spills; spills > 0 {
 		w.add("kv-spill", "the KV of %d of %d requests outgrew the %s that there is for it on %s; each ran alone, and fetched the rest in every pass",
-			spills, s.Requests, spec.Plan.Serving.Room.Rounded(), spec.Plan.Machine.Tiers[0].Name)
+			spills, s.Requests, spec.Plan.Serving.KVBytes.Rounded(), spec.Plan.Machine.Tiers[0].Name)
 	}
 	if slices.ContainsFunc(spec.Plan.Pools, func(pool *placement.Pool) bool { return pool.Kind == traces.Expert }) {
 		w.add("synthetic-experts", "a request trace does not say which experts are read, so their hits and transfers rest on made-up routing")

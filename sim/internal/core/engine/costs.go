@@ -4,79 +4,126 @@ import (
 	"cmp"
 	"math"
 
-	"tiersim/sim/model"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 )
 
-// Costs prices the work of one model on one machine. The planner asks it about every stage, so it must be quick.
+// An Op is what an operator does. It decides which of an engine's rates price it.
+type Op uint8
+
+// The ops.
+const (
+	// Matmul puts tokens through weights, dense or routed.
+	Matmul Op = iota
+	// Attention reads KV, or the state of linear attention.
+	Attention
+	opCount
+)
+
+// A Load is what processors read and compute, by op. It does not depend on an engine's parameters.
+type Load [opCount]struct {
+	Bytes, FLOPs float64
+	// Exposed is the part of FLOPs that reading does not hide, and that the engine charges for.
+	Exposed float64
+}
+
+// Beyond vectorTokens, llama.cpp changes from matrix-vector to matrix-matrix
+// kernels. What a further token then costs is assumed: no measurement is behind it.
+const vectorTokens, matrixCost = 8, 0.25
+
+// Read adds some bytes, and the FLOPs of putting so many tokens through each of them.
+func (l *Load) Read(op Op, bytes units.Bytes, flops, tokens float64) {
+	exposed := flops
+	switch {
+	case op == Attention && tokens > 1:
+		// One query for each key that is read: a prompt's many are bound by the processor's own FLOP rate.
+		exposed = flops / tokens
+	case op == Matmul && tokens > vectorTokens:
+		exposed = float64(flops / tokens * (vectorTokens + float64(matrixCost*(tokens-vectorTokens))))
+	}
+	l[op].Bytes, l[op].FLOPs, l[op].Exposed = l[op].Bytes+float64(bytes), l[op].FLOPs+flops, l[op].Exposed+exposed
+}
+
+// Add adds another load, so many times. It keeps whole numbers, whose sums are the same in any order.
+func (l *Load) Add(other *Load, times float64) {
+	for op := range l {
+		l[op].Bytes += float64(other[op].Bytes * times)
+		l[op].FLOPs += float64(math.Floor(other[op].FLOPs) * times)
+		l[op].Exposed += float64(math.Floor(other[op].Exposed) * times)
+	}
+}
+
+// Launches counts the events for which an engine has a fixed cost.
+type Launches struct {
+	// RoutedLayers are the Layers that have experts, and BatchedLayers those in a pass of several tokens.
+	Passes, Layers, RoutedLayers, BatchedLayers, Handoffs int64
+}
+
+// Add adds other launches.
+func (l *Launches) Add(other *Launches) {
+	*l = Launches{
+		l.Passes + other.Passes, l.Layers + other.Layers, l.RoutedLayers + other.RoutedLayers,
+		l.BatchedLayers + other.BatchedLayers, l.Handoffs + other.Handoffs,
+	}
+}
+
+// Work is all that an engine charges for. A fit prices it many times for one simulation.
+type Work struct {
+	Launches
+	// Loads has an entry for each processor.
+	Loads []Load
+}
+
+// Terms are a price in seconds, by what it pays for.
+type Terms struct{ Memory, Arithmetic, Launch float64 }
+
+// Total returns the time that the work takes if none of it overlaps, waits for a transfer or meets a processor's FLOP rate.
+func (t Terms) Total() float64 { return t.Memory + t.Arithmetic + t.Launch }
+
+// Costs are an engine's prices on one machine.
 type Costs struct {
 	engine *Engine
-	model  *model.Model
-	// prices has an entry for each processor.
-	prices []prices
+	// rates has an entry for each processor.
+	rates []rates
 }
 
-// prices are those of one processor.
-type prices struct {
-	bandwidth float64
-	// share, if not 0, is the share of the bandwidth that every task gets.
-	share float64
-	// each holds the seconds that one byte, or one FLOP, of each sort takes.
-	each Reading
-}
+// rates holds, by op, the seconds that a processor takes for one byte and for one exposed FLOP.
+type rates struct{ perByte, perFLOP [opCount]float64 }
 
 // Costs returns the engine's prices. host is the processor that takes work off the first, or -1.
-func (e *Engine) Costs(machine *tiers.Machine, host int, m *model.Model) *Costs {
-	c := &Costs{engine: e, model: m, prices: make([]prices, len(machine.Processors))}
+func (e *Engine) Costs(machine *tiers.Machine, host int) *Costs {
+	c := &Costs{engine: e, rates: make([]rates, len(machine.Processors))}
 	for i, processor := range machine.Processors {
 		memory := machine.MemoryOf(i)
 		bandwidth := float64(machine.Tiers[memory].Bandwidth)
-		switch {
-		case i != host || i == 0:
-			c.prices[i] = e.pricesOn(bandwidth, float64(processor.FLOPs))
-		case memory == machine.MemoryOf(0):
+		if i != host || i == 0 {
+			c.rates[i] = e.ratesOn(bandwidth, float64(processor.FLOPs))
+			continue
+		}
+		// The host keeps the proportion between the shares of KV and weights.
+		weights := cmp.Or(e.HostEfficiency, e.Efficiency)
+		kv := min(1, weights*cmp.Or(e.KVEfficiency, e.Efficiency)/e.Efficiency)
+		c.rates[i].perByte = [...]float64{Matmul: 1 / (bandwidth * weights), Attention: 1 / (bandwidth * kv)}
+		if memory == machine.MemoryOf(0) {
 			// A host that shares the GPU's memory is no quicker at arithmetic than the GPU.
-			c.prices[i] = e.pricesOnHost(bandwidth, c.prices[0].each)
-		default:
-			c.prices[i] = e.pricesOnHost(bandwidth, Reading{})
+			c.rates[i].perFLOP = c.rates[0].perFLOP
 		}
 	}
 	return c
 }
 
-func (p *Parameters) pricesOn(bandwidth, flops float64) prices {
+func (p *Parameters) ratesOn(bandwidth, flops float64) (r rates) {
 	speed := math.Pow(bandwidth/float64(cmp.Or(p.ReferenceBandwidth, usualReference)), p.FLOPsScaling)
 	if flops > 0 && p.ReferenceFLOPs > 0 {
 		speed = flops / float64(p.ReferenceFLOPs)
 	}
-	var arithmetic Reading
-	if p.WeightFLOPs > 0 {
-		arithmetic.WeightFLOPs = 1 / (float64(p.WeightFLOPs) * speed)
+	shares := [...]float64{Matmul: p.Efficiency, Attention: cmp.Or(p.KVEfficiency, p.Efficiency)}
+	for op, rate := range [...]units.FLOPRate{Matmul: p.WeightFLOPs, Attention: p.AttentionFLOPs} {
+		if r.perByte[op] = secondsPerByte(bandwidth*shares[op], float64(p.BandwidthLimit)); rate > 0 {
+			r.perFLOP[op] = 1 / (float64(rate) * speed)
+		}
 	}
-	if p.AttentionFLOPs > 0 {
-		arithmetic.AttentionFLOPs = 1 / (float64(p.AttentionFLOPs) * speed)
-	}
-	return newPrices(bandwidth, p.Efficiency, cmp.Or(p.KVEfficiency, p.Efficiency), float64(p.BandwidthLimit), arithmetic)
-}
-
-// pricesOnHost keeps the proportion between the shares of KV and weights.
-func (p *Parameters) pricesOnHost(bandwidth float64, arithmetic Reading) prices {
-	weights := cmp.Or(p.HostEfficiency, p.Efficiency)
-	kv := weights
-	if p.KVEfficiency > 0 {
-		kv = min(1, weights*p.KVEfficiency/p.Efficiency)
-	}
-	return newPrices(bandwidth, weights, kv, 0, arithmetic)
-}
-
-func newPrices(bandwidth, weightShare, kvShare, limit float64, arithmetic Reading) prices {
-	p := prices{bandwidth: bandwidth, each: arithmetic}
-	p.each.Weights, p.each.KV = secondsPerByte(bandwidth*weightShare, limit), secondsPerByte(bandwidth*kvShare, limit)
-	if weightShare == kvShare && limit == 0 && arithmetic.WeightFLOPs == 0 && arithmetic.AttentionFLOPs == 0 {
-		p.share = weightShare
-	}
-	return p
+	return r
 }
 
 // secondsPerByte takes the lower of a rate and its limit. The corner is rounded, so that a fit can feel it coming.
@@ -89,103 +136,30 @@ func secondsPerByte(rate, limit float64) float64 {
 	return math.Pow(1+math.Pow(low/high, sharpness), 1.0/sharpness) / low
 }
 
-// A Load is all that one processor reads in one stage, at hand or not.
-type Load struct {
-	// Layer is the block, or -1 for the head. Tokens is the number in the pass.
-	Layer, Tokens      int
-	Dense, KV, Experts units.Bytes
-	// ExpertCount is the number of distinct experts.
-	ExpertCount int
-}
-
-// Pass returns the overhead at the start of a pass.
-func (c *Costs) Pass(tokens int) units.Nanoseconds {
-	if tally := c.engine.Tally; tally != nil {
-		*tally = Work{Passes: 1, Readings: make([]Reading, len(c.prices))}
+// Price returns what a processor's load costs. Each product is rounded, so that
+// platforms which would fuse it with the sum give the same result.
+func (c *Costs) Price(processor int, load *Load) (terms Terms) {
+	for op, r := 0, &c.rates[processor]; op < len(load); op++ {
+		terms.Memory += float64(load[op].Bytes * r.perByte[op])
+		terms.Arithmetic += float64(load[op].Exposed * r.perFLOP[op])
 	}
-	return c.engine.TokenOverhead
+	return terms
 }
 
-// Layer returns the overhead at the start of a layer, whose dense work is on a processor.
-func (c *Costs) Layer(layer, processor, tokens int) units.Nanoseconds {
+// Overhead returns what some launches cost.
+func (c *Costs) Overhead(l *Launches) units.Nanoseconds {
 	e := c.engine
-	var routed, batched units.Nanoseconds
-	if c.model.Layers[layer].Expert.Bytes > 0 {
-		routed = 1
-	}
-	if tokens > 1 {
-		batched = 1
-	}
-	if e.Tally != nil {
-		e.Tally.Layers++
-		e.Tally.RoutedLayers += float64(routed)
-		e.Tally.BatchedLayers += float64(batched)
-	}
-	return e.LayerOverhead + routed*e.RoutingOverhead + batched*e.BatchOverhead
+	return units.Nanoseconds(l.Passes)*e.TokenOverhead + units.Nanoseconds(l.Layers)*e.LayerOverhead +
+		units.Nanoseconds(l.RoutedLayers)*e.RoutingOverhead + units.Nanoseconds(l.BatchedLayers)*e.BatchOverhead +
+		units.Nanoseconds(l.Handoffs)*e.Handoff
 }
 
-// Handoff returns the overhead at the end of a layer in which both the host and the first processor worked.
-func (c *Costs) Handoff(tokens int) units.Nanoseconds {
-	if tally := c.engine.Tally; tally != nil {
-		tally.Handoffs++
+// PriceAll returns what all of some work costs.
+func (c *Costs) PriceAll(work *Work) Terms {
+	total := Terms{Launch: c.Overhead(&work.Launches).Seconds()}
+	for processor := range work.Loads {
+		terms := c.Price(processor, &work.Loads[processor])
+		total.Memory, total.Arithmetic = total.Memory+terms.Memory, total.Arithmetic+terms.Arithmetic
 	}
-	return c.engine.Handoff
-}
-
-// Pace sets the Efficiency and the Fixed cost of a task, whose Processor is set.
-func (c *Costs) Pace(task *tiers.Task, load *Load) {
-	prices := &c.prices[task.Processor]
-	if prices.share > 0 && c.engine.Tally == nil {
-		task.Efficiency = prices.share
-		return
-	}
-	reading := c.readingOf(load)
-	if tally := c.engine.Tally; tally != nil {
-		tally.Readings[task.Processor].add(&reading)
-	}
-	// Arithmetic slows the reading rather than coming before it: so it is spread
-	// over objects that arrive one by one, and is not added to the processor's own limit.
-	switch bytes, seconds := reading.Weights+reading.KV, reading.seconds(&prices.each); {
-	case prices.share > 0:
-		task.Efficiency = prices.share
-	case bytes == 0 || math.IsInf(prices.bandwidth, 1):
-		task.Efficiency, task.Fixed = 1, units.Nanoseconds(math.Ceil(min(seconds*1e9, float64(tiers.Never))))
-	default:
-		task.Efficiency = min(1, bytes/(seconds*prices.bandwidth))
-	}
-}
-
-func (c *Costs) readingOf(load *Load) Reading {
-	reading := Reading{Weights: float64(load.Dense + load.Experts), KV: float64(load.KV)}
-	tokens := float64(load.Tokens)
-	if load.Layer < 0 {
-		reading.WeightFLOPs = flopsOn(load.Dense, &c.model.Head, tokens)
-		return reading
-	}
-	layer := &c.model.Layers[load.Layer]
-	reading.WeightFLOPs = flopsOn(load.Dense, &layer.Dense, tokens)
-	if load.ExpertCount > 0 {
-		uses := min(tokens, max(1, tokens*float64(c.model.TopK)/float64(load.ExpertCount)))
-		reading.WeightFLOPs += flopsOn(load.Experts, &layer.Expert, uses)
-	}
-	// One query for each key that is read: a prompt's many are bound by the processor's FLOP rate.
-	if load.KV > 0 && layer.KVBytes > 0 {
-		reading.AttentionFLOPs = reading.KV * layer.AttentionFLOPs / float64(layer.KVBytes)
-	}
-	return reading
-}
-
-// Beyond vectorTokens, llama.cpp changes from matrix-vector to matrix-matrix
-// kernels. What a further token then costs is assumed: no measurement is behind it.
-const vectorTokens, matrixCost = 8, 0.25
-
-// flopsOn returns the arithmetic of putting tokens through some bytes of a group of weights.
-func flopsOn(bytes units.Bytes, of *model.Weights, tokens float64) float64 {
-	if bytes == 0 || of.Bytes == 0 {
-		return 0
-	}
-	if tokens > vectorTokens {
-		tokens = vectorTokens + float64(matrixCost*(tokens-vectorTokens))
-	}
-	return float64(of.FLOPs * tokens * float64(bytes) / float64(of.Bytes))
+	return total
 }

@@ -22,8 +22,6 @@ type Engine struct {
 	// rest on the host, as llama.cpp does, unless a pool is asked for.
 	WholeLayers bool       `yaml:"whole_layers,omitempty"`
 	Calibration Provenance `yaml:"calibration,omitempty"`
-	// Tally, if not nil, holds the work of the latest pass.
-	Tally *Work `yaml:"-" json:"-"`
 }
 
 // Parameters are all that an engine's times depend on. Except for Efficiency, one that is zero costs nothing.

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"tiersim/internal/config"
-	"tiersim/sim/model"
 	"tiersim/tiers"
 )
 
@@ -73,35 +72,32 @@ func TestPresetsVouchOnlyForWhatWasMeasured(t *testing.T) {
 	}
 }
 
-func TestPace(t *testing.T) {
+func TestPrice(t *testing.T) {
 	e, err := decode("{efficiency: 0.8, kv_efficiency: 0.4, host_efficiency: 0.5, weight_flops: 1GFLOP/s, attention_flops: 2GFLOP/s}")
 	if err != nil {
 		t.Fatal(err)
 	}
-	m := &model.Model{Layers: []model.Layer{{Dense: model.Weights{Bytes: 8e6, FLOPs: 4e6}, KVBytes: 1000, AttentionFLOPs: 3000}}}
 	machine := &tiers.Machine{
 		Tiers:      []tiers.Tier{{Name: "a", Bandwidth: 1e9}, {Name: "b", Bandwidth: 1e9}},
 		Processors: []tiers.Processor{{Memory: "a"}, {Memory: "b"}, {Memory: "a"}},
 	}
-	// Half of the layer's tiles, and 2000 tokens of KV.
-	load := Load{Tokens: 1, Dense: 4e6, KV: 2e6}
+	// One token through 4 MB of weights, and four queries against 2 MB of keys.
+	var load Load
+	load.Read(Matmul, 4e6, 2e6, 1)
+	load.Read(Attention, 2e6, 24e6, 4)
 	for _, c := range []struct {
-		name            string
-		host, processor int
-		milliseconds    float64
+		name               string
+		host, processor    int
+		memory, arithmetic float64
 	}{
-		{"the GPU", 1, 0, 5 + 5 + 2 + 3},
-		{"a second GPU", -1, 1, 5 + 5 + 2 + 3},
-		{"a host", 1, 1, 8 + 8},
-		{"a host on the GPU's memory", 2, 2, 8 + 8 + 2 + 3},
+		{"the GPU", 1, 0, 5 + 5, 2 + 3},
+		{"a second GPU", -1, 1, 5 + 5, 2 + 3},
+		{"a host", 1, 1, 8 + 8, 0},
+		{"a host on the GPU's memory", 2, 2, 8 + 8, 2 + 3},
 	} {
-		costs, task := e.Costs(machine, c.host, m), tiers.Task{Processor: c.processor}
-		allocations := testing.AllocsPerRun(10, func() {
-			costs.Pace(&task, &load)
-			task.Fixed += costs.Pass(1) + costs.Layer(0, 0, 1) + costs.Handoff(1)
-		})
-		if got := 6 / task.Efficiency; math.Abs(got-c.milliseconds) > 1e-9 || task.Fixed != 0 || allocations != 0 {
-			t.Errorf("%s: %g ms and %v, with %g allocations; want %g ms", c.name, got, task.Fixed, allocations, c.milliseconds)
+		got := e.Costs(machine, c.host).Price(c.processor, &load)
+		if math.Abs(got.Memory*1e3-c.memory) > 1e-9 || math.Abs(got.Arithmetic*1e3-c.arithmetic) > 1e-9 || got.Launch != 0 {
+			t.Errorf("%s: got %+v seconds, want %g ms for memory and %g for arithmetic", c.name, got, c.memory, c.arithmetic)
 		}
 	}
 }

@@ -12,6 +12,8 @@ type meter struct {
 	on        bool
 	// total is less the reading at which the meter was turned on, while it is.
 	total, reading []tiers.Usage
+	// repeated lists the outcomes whose repeats may be missing from total.
+	repeated []*Outcome
 }
 
 func (m *meter) start(hardware *tiers.Hardware) {
@@ -43,11 +45,18 @@ func (e *Executor) Meter(on bool) {
 // Usage turns the meter off, and returns what each resource did while it was on.
 func (e *Executor) Usage() ([]tiers.Resource, []tiers.Usage) {
 	e.Meter(false)
-	total := append([]tiers.Usage(nil), e.meter.total...)
-	for _, known := range e.memo.outcomes {
-		addUsage(total, known.usage, known.repeats)
+	for _, outcome := range e.meter.repeated {
+		e.meter.collect(outcome)
 	}
-	return e.meter.resources, total
+	return e.meter.resources, e.meter.total
+}
+
+// collect adds the repeats of an outcome to the total.
+func (m *meter) collect(outcome *Outcome) {
+	if outcome.repeats > 0 {
+		addUsage(m.total, outcome.usage, outcome.repeats)
+		outcome.repeats = 0
+	}
 }
 
 func addUsage(to, usage []tiers.Usage, times int64) {

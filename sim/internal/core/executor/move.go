@@ -7,7 +7,7 @@ import (
 
 // A Path is the hops that take an object from where it is to where it is needed.
 type Path struct {
-	// ID is different for each path of a run.
+	// ID is different for each path of a planner.
 	ID   int
 	Hops []Hop
 }
@@ -34,12 +34,12 @@ type Move struct {
 	hop     int
 	jobs    []*tiers.Job
 	pending int
-	// need is the one of the running stage that waits for the move, or -1.
+	// stage, if not nil, has a need that waits for the move.
+	stage      *Stage
 	need       int
 	background bool
 	// ours is true if the executor frees the move, and abandoned if it goes no further.
 	ours, abandoned bool
-	convoy          *Convoy
 }
 
 // NewMove returns a move for a stage's Background. It travels behind demand,
@@ -51,7 +51,7 @@ func (e *Executor) NewMove(path *Path, bytes units.Bytes, chunks int, label Labe
 	}
 	move := e.spareMoves[len(e.spareMoves)-1]
 	e.spareMoves = e.spareMoves[:len(e.spareMoves)-1]
-	*move = Move{Label: label, index: move.index, path: path, bytes: bytes, chunks: chunks, jobs: move.jobs[:0], need: -1, background: true}
+	*move = Move{Label: label, index: move.index, path: path, bytes: bytes, chunks: chunks, jobs: move.jobs[:0], background: true}
 	return move
 }
 
@@ -109,15 +109,55 @@ func (e *Executor) chunkEnded(move *Move, chunk int) {
 		e.sendHop(move)
 		return
 	}
-	if move.need >= 0 {
+	if move.stage != nil {
 		e.deliver(move)
-	}
-	if move.convoy != nil {
-		move.convoy.Bytes, move.convoy.Ended = move.convoy.Bytes-move.bytes, e.Now()
 	}
 	if move.ours || move.abandoned {
 		e.spareMoves = append(e.spareMoves, move)
 	} else {
 		e.arrived = append(e.arrived, move)
+	}
+}
+
+// request starts a need on its way, or hurries the move that has it.
+func (e *Executor) request(stage *Stage, index int) {
+	need := &stage.Needs[index]
+	if need.Move == nil {
+		for range 1 + need.More {
+			e.fetch(stage, index)
+		}
+		return
+	}
+	need.Move.stage, need.Move.need, need.Move.background = stage, index, false
+	for _, job := range need.Move.jobs {
+		if job != nil {
+			e.hardware.Raise(job)
+		}
+	}
+}
+
+func (e *Executor) fetch(stage *Stage, index int) {
+	need := &stage.Needs[index]
+	label := Label{stage.Label.What, stage.Label.Layer, need.ID}
+	if need.Task != NoTask {
+		label.What = stage.Tasks[need.Task].Name
+	}
+	move := e.NewMove(need.Path, need.Bytes, 1, label)
+	move.stage, move.need, move.background, move.ours = stage, index, stage.Deferred, true
+	e.sendHop(move)
+}
+
+// deliver hands the object of a move that has arrived to the task that waits for it.
+func (e *Executor) deliver(move *Move) {
+	stage := move.stage
+	need := &stage.Needs[move.need]
+	if !move.ours && need.Path != nil {
+		e.fetch(stage, move.need)
+		return
+	}
+	stage.Pending -= need.Bytes
+	if e.close(stage); need.Task != NoTask {
+		task := &stage.progress[need.Task]
+		task.missing, task.readyBytes, task.readyFLOPs = task.missing-1, task.readyBytes+need.Bytes, task.readyFLOPs+need.FLOPs
 	}
 }

@@ -81,7 +81,8 @@ func (p *placer) findElastic(chains []chain) {
 		}
 	}
 	kv, experts := onTop[traces.KV], onTop[traces.Expert]
-	if kv == nil || experts == nil || experts.onTop {
+	// Requests come and go, so their KV needs all of its memory from the start.
+	if kv == nil || experts == nil || experts.onTop || p.Traffic != nil {
 		return
 	}
 	pool := experts.pools[0]

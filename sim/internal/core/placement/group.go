@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -51,6 +52,9 @@ func (p *placer) groupsOf(o *Objects) (groups []*group, err error) {
 	named, err := p.namedPools(o.Kind, top)
 	if len(named) == 0 {
 		named = []Pool{p.automaticPool(kindNames[o.Kind], o.Kind, top)}
+		if asked := p.kvAskedFor(); o.Kind == traces.KV && asked < 1 && len(o.Layers) > 0 {
+			named[0].size = Size{InBytes: true, Bytes: units.Bytes(math.Round(asked * float64(cmp.Or(o.total(rest), o.total(hosted)))))}
+		}
 	}
 	switch {
 	case err != nil:
@@ -110,7 +114,7 @@ func (p *placer) equip(g *group, pools []Pool, tops []int) {
 
 // isOptional reports whether nobody asked for a top pool, so that objects which fit on its tier need none.
 func (p *placer) isOptional(top *Pool) bool {
-	return top.Listed == Automatic || !p.Listed && top.size.Auto
+	return (top.Listed == Automatic || !p.Listed) && top.size.Auto
 }
 
 // automaticPool returns a pool that nobody asked for, with no objects and no size yet.

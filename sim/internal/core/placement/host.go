@@ -50,8 +50,10 @@ func (p *placer) keepWholeLayers() {
 	for p.onFirstTier() > p.free(0) && p.HostLayers <= blocks {
 		if p.HostExpertLayers < blocks && len(p.ExpertLayers) > 0 {
 			p.HostExpertLayers++
-		} else {
+		} else if p.kvPushesLayers() {
 			p.HostLayers++
+		} else {
+			return
 		}
 		p.Refitted = true
 	}
@@ -61,7 +63,8 @@ func (p *placer) keepWholeLayers() {
 func (p *placer) onFirstTier() units.Bytes {
 	_, own := cut(p.Layers, p.HostLayers)
 	_, experts := cut(p.Layers, p.HostExpertLayers)
-	total := plus(p.Objects[traces.Expert].total(experts), plus(p.denseOf(own), p.Objects[traces.KV].total(own)))
+	kv := units.Bytes(float64(p.Objects[traces.KV].total(own)) * min(1, p.kvAskedFor()))
+	total := plus(p.Objects[traces.Expert].total(experts), plus(p.denseOf(own), kv))
 	if p.HostLayers <= len(p.Model.Layers) {
 		total = plus(total, p.Model.Head.Bytes)
 	}

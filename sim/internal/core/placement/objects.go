@@ -2,6 +2,7 @@ package placement
 
 import (
 	"fmt"
+	"slices"
 
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -34,12 +35,11 @@ func (o *Objects) PageID(layer, lane, page int) int32 {
 	return int32(page%(o.Counts[layer]/o.Lanes)*o.Lanes + lane)
 }
 
-// BytesOf returns the size of an object: only a layer's last tile differs from the others.
-func (o *Objects) BytesOf(layer int, id int32) units.Bytes {
-	if o.Kind == traces.Tile {
-		return min(o.Bytes[layer], o.Totals[layer]-o.Bytes[layer]*units.Bytes(id))
-	}
-	return o.Bytes[layer]
+// sizesOf returns the sizes of a layer's tiles by id. Only the last differs from the others.
+func (o *Objects) sizesOf(layer int) []units.Bytes {
+	sizes, last := slices.Repeat(o.Bytes[layer:layer+1], o.PerLayer), o.Counts[layer]-1
+	sizes[last] = o.Totals[layer] - o.Bytes[layer]*units.Bytes(last)
+	return sizes
 }
 
 func (r *Request) newObjects(kind traces.Kind, what, cure string) *Objects {

@@ -97,6 +97,9 @@ func (p *placer) placeKinds() error {
 		if err := pool.of.checkCount(); err != nil {
 			return err
 		}
+		for i := 0; pool.Kind == traces.Tile && i < len(pool.Layers); i++ {
+			pool.Sizes = append(pool.Sizes, pool.of.sizesOf(pool.Layers[i]))
+		}
 	}
 	return nil
 }

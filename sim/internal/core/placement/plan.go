@@ -26,7 +26,7 @@ type Plan struct {
 	// Serving is nil but for a request trace.
 	Serving *Serving
 
-	// Pools has those of each store from the top down.
+	// Pools has those of each store from the top down, and then those of prefixes.
 	Pools  []*Pool
 	Stores []*Store
 	// Claims lists what takes room on each tier.

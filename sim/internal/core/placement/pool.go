@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"tiersim/sim/internal/core/pools"
 	"tiersim/tiers/units"
-	"tiersim/traces"
 )
 
 // over returns a copy of a pool that serves a share of the objects of some layers. It has the size that was asked for, or none yet.
@@ -15,9 +13,6 @@ func (pool Pool) over(o *Objects, layers []int, share Share) *Pool {
 	pool.Slots, pool.Bytes = !pool.size.Auto && !pool.size.InBytes, make([]units.Bytes, len(layers))
 	for i, layer := range layers {
 		pool.Bytes[i] = o.Bytes[layer]
-		if last := int32(o.Counts[layer] - 1); o.Kind == traces.Tile {
-			pool.Short = append(pool.Short, pools.Short{ID: last, Bytes: o.BytesOf(layer, last)})
-		}
 	}
 	pool.resize(0)
 	return &pool

@@ -37,7 +37,7 @@ type Request struct {
 	GPUs, Replicas int
 
 	Drive Drive
-	// Traffic is nil but for a request trace. Its KV comes and goes, so it has no Sequences.
+	// Traffic is nil but for a request trace.
 	Traffic *Traffic
 }
 

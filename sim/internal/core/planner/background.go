@@ -1,8 +1,9 @@
 package planner
 
 import (
+	"slices"
+
 	"tiersim/sim/internal/core/executor"
-	"tiersim/sim/internal/core/pools"
 	"tiersim/tiers/units"
 )
 
@@ -11,8 +12,8 @@ type background struct {
 	// flying counts the moves that have not arrived.
 	flying      int
 	noteArrival func(*executor.Move)
-	// waitingUploads set out after the running stage, which brings their objects to the host.
-	waitingUploads []*executor.Move
+	// leaving set out with the running stage, and waitingUploads after it, since it brings their objects to the host.
+	leaving, waitingUploads []*executor.Move
 	guesser
 }
 
@@ -22,21 +23,21 @@ type flight struct {
 	// fetched is what it adds to the bytes that arrive at main's tier.
 	bytes, fetched units.Bytes
 	// level is where a guess was found. An upload has none.
-	level  int32
+	level  int
 	upload bool
 }
 
 // guessOnItsWay returns the move of a guess that has not arrived, or nil.
-func (s *site) guessOnItsWay(id int32) *executor.Move {
+func (s *objectSet) guessOnItsWay(id int32) *executor.Move {
 	if s.flying == 0 || s.flights[id].upload {
 		return nil
 	}
 	return s.flights[id].move
 }
 
-func (s *site) inFlight(id int32) bool { return s.flying > 0 && s.flights[id].move != nil }
+func (s *objectSet) inFlight(id int32) bool { return s.flying > 0 && s.flights[id].move != nil }
 
-func (p *Planner) launch(s *site, id int32, launched flight) {
+func (p *Planner) takeOff(s *objectSet, id int32, launched flight) {
 	if s.flights == nil {
 		s.flights = make([]flight, s.PerLayer)
 	}
@@ -47,21 +48,16 @@ func (p *Planner) launch(s *site, id int32, launched flight) {
 	p.counts.MovedBytes[s.Kind] += launched.bytes
 }
 
-func (p *Planner) land(s *site, id int32) {
+func (p *Planner) land(s *objectSet, id int32) {
 	s.flights[id] = flight{}
 	s.flying--
 	p.flying--
 }
 
-func (p *Planner) noteArrivals() {
-	if p.flying > 0 {
-		p.Executor.Arrived(p.noteArrival)
-	}
-}
-
 // arrive notes the end of a move. A guess has had its room since it was issued; an upload takes it now.
 func (p *Planner) arrive(move *executor.Move) {
-	s, id := &p.byNumber[move.Label.Layer].sites[p.Plan.Main.Kind], move.Label.ID
+	at, _ := slices.BinarySearchFunc(p.main, move.Label.Layer, func(s *objectSet, number int) int { return s.number - number })
+	s, id := p.main[at], move.Label.ID
 	if s.flights[id].upload {
 		s.uploads--
 		s.storeOf(id).chain.Admit(s.key(id))
@@ -69,22 +65,33 @@ func (p *Planner) arrive(move *executor.Move) {
 	p.land(s, id)
 }
 
-// upload starts copying up the misses that the host computes, as far as the layer's allowance goes.
-func (p *Planner) upload(s *site, st *store, step *step, misses []pools.Miss) {
-	path := p.pathBetween(st, p.Plan.Machine.MemoryOf(p.Plan.Host), st.TierAt(0))
-	for _, miss := range misses {
-		id, bytes := step.ids[miss.At], step.bytesAt(miss.At, s.bytes)
-		if s.uploads == p.Uploads {
-			return
+// followBackground takes back the hits on guesses that have not arrived, and starts the uploads of a read's misses.
+func (p *Planner) followBackground(r *read) {
+	p.locate(r)
+	for i := range r.runs {
+		if r.runs[i].late {
+			r.store.main.chain.Discount(0)
 		}
-		if miss.Level == 0 || s.inFlight(id) {
+	}
+	if r.hosted > 0 && r.set.inMain >= 0 {
+		p.upload(r)
+	}
+}
+
+// upload starts copying up the misses that the host computes, as far as the layer's allowance goes.
+func (p *Planner) upload(r *read) {
+	s := r.set
+	path := p.pathBetween(r.store, p.memories[p.Plan.Host], r.store.TierAt(0))
+	for i := 0; i < len(r.runs) && s.uploads < p.Uploads; i++ {
+		run := &r.runs[i]
+		id, bytes := r.step.ids[run.at], r.unit.bytes*units.Bytes(run.each.units)
+		if !run.hosted || s.inFlight(id) {
 			continue
 		}
 		move := p.Executor.NewMove(path, bytes, 1, executor.Label{What: "upload", Layer: s.number, ID: id})
-		p.launch(s, id, flight{move: move, bytes: bytes, fetched: bytes, upload: true})
-		s.uploads++
-		if p.waysTo(st, p.Plan.Host)[st.place(miss.Level, s.number, id)].path == nil {
-			p.stage.Background = append(p.stage.Background, move)
+		p.takeOff(s, id, flight{move: move, bytes: bytes, fetched: bytes, upload: true})
+		if s.uploads++; run.taken.path == nil {
+			p.leaving = append(p.leaving, move)
 		} else {
 			p.waitingUploads = append(p.waitingUploads, move)
 		}

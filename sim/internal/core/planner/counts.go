@@ -1,22 +1,43 @@
 package planner
 
 import (
+	"fmt"
+	"slices"
+
+	"tiersim/sim/internal/core/engine"
 	"tiersim/sim/internal/core/executor"
 	"tiersim/tiers/units"
 )
 
-// Counts is what happened in main, and to routing, during one or more passes.
-type Counts struct {
+// Traffic is what went through main.
+type Traffic struct {
 	Lookups, Hits int64
 	// FetchedBytes are those that arrived at main's tier.
-	LookupBytes, HitBytes, FetchedBytes units.Bytes
+	FetchedBytes units.Bytes
+}
+
+func (t Traffic) minus(earlier Traffic) Traffic {
+	return Traffic{t.Lookups - earlier.Lookups, t.Hits - earlier.Hits, t.FetchedBytes - earlier.FetchedBytes}
+}
+
+// Counts is what happened during some passes. Its lookups are those of main.
+type Counts struct {
+	Traffic
+	LookupBytes, HitBytes units.Bytes
 	// Served counts the lookups by the tier where the object was found.
-	Served        []int64
+	Served []int64
+	// Layers has an entry for each layer that is replayed.
+	Layers []LayerCounts
+	// Disagreements counts the lookups that the trace's own hit flag contradicts, and Disagreement describes the first.
 	Disagreements int64
+	Disagreement  string
+
 	// MovedBytes holds, by kind, what was sent towards a processor, and WrittenBytes the KV that was sent down.
 	MovedBytes   [3]units.Bytes
 	WrittenBytes units.Bytes
 	HostWorked   bool
+	// Work is all that the engine priced.
+	Work engine.Work
 
 	// MassLost adds up, over the Choices that tokens made in layers, the share of router mass that each lost.
 	Choices, Swaps, Drops int64
@@ -28,58 +49,130 @@ type Counts struct {
 	BusiestGPU, MeanGPU float64
 }
 
-func (c *Counts) reset() {
-	clear(c.Served)
-	*c = Counts{Served: c.Served}
-}
-
-// Add adds other to c.
-func (c *Counts) Add(other *Counts) {
-	if c.Served == nil {
-		c.Served = make([]int64, len(other.Served))
-	}
-	for tier, count := range other.Served {
-		c.Served[tier] += count
-	}
-	c.Lookups += other.Lookups
-	c.Hits += other.Hits
-	c.LookupBytes += other.LookupBytes
-	c.HitBytes += other.HitBytes
-	c.FetchedBytes += other.FetchedBytes
-	for kind, bytes := range other.MovedBytes {
-		c.MovedBytes[kind] += bytes
-	}
-	c.WrittenBytes += other.WrittenBytes
-	c.HostWorked = c.HostWorked || other.HostWorked
-	c.Disagreements += other.Disagreements
-	c.Choices += other.Choices
-	c.Swaps += other.Swaps
-	c.Drops += other.Drops
-	c.MassLost += other.MassLost
-	c.Issued += other.Issued
-	c.Useful += other.Useful
-	c.Late += other.Late
-	c.Wasted += other.Wasted
-	c.BusiestGPU += other.BusiestGPU
-	c.MeanGPU += other.MeanGPU
-}
-
-// LayerCounts is what happened in one layer during the scored passes.
+// LayerCounts is what happened in one layer.
 type LayerCounts struct {
 	Layer         int
 	Lookups, Hits int64
 	Times         executor.Times
 }
 
-// LayerCounts returns the counts of each layer that is replayed.
-func (p *Planner) LayerCounts() []LayerCounts {
-	counts := make([]LayerCounts, len(p.layers))
-	for i := range p.layers {
-		counts[i] = p.layers[i].counts
-		counts[i].Layer = p.layers[i].number
+func (p *Planner) newCounts() Counts {
+	machine := p.Plan.Machine
+	c := Counts{Served: make([]int64, len(machine.Tiers)), Layers: make([]LayerCounts, len(p.Layers)+1)}
+	c.Work.Loads = make([]engine.Load, len(machine.Processors))
+	for i, number := range p.Layers {
+		c.Layers[i].Layer = number
 	}
-	return counts
+	return c
 }
 
-// Disagreement describes the first scored lookup that the trace's own hit flag contradicts, if any.
-func (p *Planner) Disagreement() string { return p.disagreement }
+// Counts returns a copy of what the scored passes have counted.
+func (p *Planner) Counts() Counts {
+	for _, o := range p.outcomes.slots {
+		if o != nil {
+			p.collect(o)
+		}
+	}
+	p.collect(&p.outcomes.passing)
+	c := p.scored
+	c.Served, c.Layers, c.Work.Loads = slices.Clone(c.Served), slices.Clone(c.Layers[:len(p.Layers)]), slices.Clone(c.Work.Loads)
+	return c
+}
+
+// stageCounts is what one stage adds to Counts.
+type stageCounts struct {
+	Traffic
+	lookupBytes, hitBytes units.Bytes
+	// served is by tier, and loads by processor.
+	served    []int64
+	loads     []engine.Load
+	moved     [3]units.Bytes
+	hostWorks bool
+}
+
+// countHits adds a read of main, which has been located. Nothing else in the planner counts a hit.
+func (c *stageCounts) countHits(r *read) {
+	main := r.store.MainLevel
+	// What the pools above main have is no lookup.
+	var lookups, asked, missed, lacked, fetched int64
+	if main == 0 {
+		lookups, asked = int64(r.step.objects), r.step.asked
+	}
+	for i := range r.runs {
+		run := &r.runs[i]
+		count, size := int64(run.count), int64(run.count)*run.each.units
+		if main > 0 && run.found.level >= main {
+			lookups, asked = lookups+count, asked+size
+		}
+		if run.found.level > main {
+			missed, lacked = missed+count, lacked+size
+			if c.served[run.found.tier] += count; run.taken == run.found && run.found.fetches {
+				fetched += size
+			}
+		}
+	}
+	c.Lookups, c.Hits = c.Lookups+lookups, c.Hits+lookups-missed
+	c.served[r.store.main.tier] += lookups - missed
+	c.lookupBytes += r.unit.bytes * units.Bytes(asked)
+	c.hitBytes += r.unit.bytes * units.Bytes(asked-lacked)
+	c.FetchedBytes += r.unit.bytes * units.Bytes(fetched)
+}
+
+// count adds a stage to the figures of its pass and its layer. The others can wait for collect.
+func (p *Planner) count(o *outcome, layer *LayerCounts) {
+	c := p.counts
+	c.Lookups, c.Hits, c.FetchedBytes = c.Lookups+o.Lookups, c.Hits+o.Hits, c.FetchedBytes+o.FetchedBytes
+	layer.Lookups, layer.Hits = layer.Lookups+o.Lookups, layer.Hits+o.Hits
+	if c == &p.scored {
+		o.scored++
+	}
+}
+
+// collect adds the rest of an outcome's counts, for each time that it was scored.
+func (p *Planner) collect(o *outcome) {
+	c, times := &p.scored, o.scored
+	if o.scored = 0; times == 0 {
+		return
+	}
+	c.LookupBytes += o.lookupBytes * units.Bytes(times)
+	c.HitBytes += o.hitBytes * units.Bytes(times)
+	for tier, lookups := range o.served {
+		c.Served[tier] += lookups * times
+	}
+	for processor := range o.loads {
+		c.Work.Loads[processor].Add(&o.loads[processor], float64(times))
+	}
+	for kind, bytes := range o.moved {
+		c.MovedBytes[kind] += bytes * units.Bytes(times)
+	}
+	c.HostWorked = c.HostWorked || o.hostWorks
+}
+
+// compareHits checks each lookup against the flag of the first token that made it.
+func (p *Planner) compareHits(r *read) {
+	if r.store == nil || r.set.inMain < 0 || p.counts != &p.scored {
+		return
+	}
+	p.locate(r)
+	runs := r.runs
+	for at, id := range r.step.ids {
+		hit := true
+		if len(runs) > 0 && int(runs[0].at) == at {
+			hit, runs = runs[0].found.level <= r.store.MainLevel, runs[1:]
+		}
+		for token, row := range p.rows.found {
+			rank := slices.Index(row.IDs, id)
+			if rank < 0 || rank >= len(row.Hit) {
+				continue
+			}
+			if row.Hit[rank] != hit {
+				if p.counts.Disagreements++; p.counts.Disagreement == "" {
+					words := map[bool]string{true: "hit", false: "miss"}
+					p.counts.Disagreement = fmt.Sprintf("%s, %s %d: a %s in the trace, a %s here",
+						p.rows.describe(r.set, token), r.set.Kind, id, words[!hit], words[hit])
+				}
+			}
+			break
+		}
+	}
+}

@@ -3,117 +3,116 @@ package planner
 import (
 	"slices"
 
-	"tiersim/sim/internal/core/executor"
-	"tiersim/sim/internal/core/pools"
+	"tiersim/sim/internal/core/engine"
 	"tiersim/tiers/units"
-	"tiersim/traces"
 )
 
-// parallel is the state of a step that is spread over several GPUs.
+// parallel is how the running layer's experts are dealt to several GPUs.
 type parallel struct {
-	// shares holds each GPU's part of the step, and visitors the tokens that it gets.
+	// shares holds each GPU's step, and visitors the number of tokens that go there.
 	shares   []step
 	visitors []int
-	// owners holds, by id, the GPU that computes an expert in this step.
+	// owners holds, by id, the GPU that computes an expert.
 	owners []int32
-	// there and back are the paths between the first GPU and each one.
-	there, back []*executor.Path
-	exchange    executor.Stage
 }
 
-func (p *Planner) replicate(keys []pools.Key) {
-	for _, key := range keys {
-		s := &p.byNumber[key.Layer].sites[traces.Expert]
-		if s.replicas == nil {
-			s.replicas = make([]bool, p.Model.Experts)
+// A gpuShare selects the experts that one of several GPUs was dealt.
+type gpuShare struct{ index, of int }
+
+func (g gpuShare) covers(id int32) bool { return int(id)%g.of == g.index }
+
+func (g gpuShare) choose(p *Planner, _ *read) *step { return &p.routing.shares[g.index] }
+
+// An exchange selects no objects. It routes the tokens and sends each to the GPUs of its experts, or brings the results back.
+type exchange struct{ back bool }
+
+func (exchange) covers(int32) bool { return false }
+
+func (e exchange) choose(p *Planner, r *read) *step {
+	if !e.back {
+		p.deal(r, routed{}.choose(p, r))
+	}
+	for gpu, tokens := range p.routing.visitors {
+		st := r.set.stores[gpu]
+		from, to := 0, st.TierAt(0)
+		if e.back {
+			from, to = to, from
 		}
-		s.replicas[key.ID] = true
+		if gpu > 0 && tokens > 0 {
+			bytes := units.Bytes(float64(p.Model.ActivationBytes) * float64(tokens) * p.weight)
+			r.transfers = append(r.transfers, transfer{p.pathBetween(st, from, to), bytes, -1})
+		}
 	}
+	return &r.own
 }
 
-// lookUpShares gives each expert to the GPU that has it, and each replicated one to the GPU with the least work.
-func (p *Planner) lookUpShares(s *site, whole *step) {
-	gpus := len(s.stores)
-	if p.shares == nil {
-		p.shares, p.visitors, p.owners = make([]step, gpus), make([]int, gpus), make([]int32, p.Model.Experts)
+// deal gives each expert to the GPU that has it, and each replicated one to the GPU with the least work.
+func (p *Planner) deal(r *read, all *step) {
+	dealt, gpus := &p.routing.parallel, len(r.set.stores)
+	if dealt.shares == nil {
+		*dealt = parallel{make([]step, gpus), make([]int, gpus), make([]int32, p.Model.Experts)}
 	}
-	for gpu := range p.shares {
-		p.shares[gpu] = step{ids: p.shares[gpu].ids[:0], uses: p.shares[gpu].uses[:0], weight: whole.weight}
+	for gpu := range dealt.shares {
+		dealt.shares[gpu].reset()
 	}
-	for _, replicated := range []bool{false, true} {
-		for at, id := range whole.ids {
-			if (s.replicas != nil && s.replicas[id]) != replicated {
-				continue
+	for _, replicas := range []bool{false, true} {
+		groups := all.groups
+		for at, id := range all.ids {
+			if groups[0].end == int32(at) {
+				groups = groups[1:]
 			}
-			gpu := int(id) % gpus
-			if replicated {
-				gpu = p.idlest(s)
+			switch gpu := int(id) % gpus; {
+			case r.set.isReplica(id) != replicas:
+			case replicas:
+				// It hits without being looked for.
+				gpu = p.idlest(r)
+				share := &dealt.shares[gpu]
+				share.amount, share.objects, share.asked, dealt.owners[id] = share.plus(groups[0].each), share.objects+1, share.asked+1, int32(gpu)
+			default:
+				dealt.shares[gpu].add(id, 1, groups[0].each.uses)
+				dealt.owners[id] = int32(gpu)
 			}
-			share, uses := &p.shares[gpu], whole.usesOf(int32(at))
-			share.ids, share.uses, share.tokens = append(share.ids, id), append(share.uses, int32(uses)), share.tokens+uses
-			p.owners[id] = int32(gpu)
 		}
 	}
 	var busiest, total float64
-	for gpu, st := range s.stores {
-		p.lookUp(s, st, &p.shares[gpu])
-		work := p.workOf(s, gpu)
-		busiest, total = max(busiest, work), total+work
+	for gpu := range gpus {
+		seconds := p.secondsOf(r, gpu)
+		busiest, total = max(busiest, seconds), total+seconds
 	}
 	p.counts.BusiestGPU += busiest
 	p.counts.MeanGPU += total / float64(gpus)
+	dealt.countVisitors(p.routing.lists())
 }
 
-func (p *Planner) idlest(s *site) int {
-	idlest := 0
-	for gpu := range p.shares {
-		if p.workOf(s, gpu) < p.workOf(s, idlest) {
+// countVisitors sends a token to a GPU once, however many of its experts are there.
+func (d *parallel) countVisitors(chosen [][]int32) {
+	clear(d.visitors)
+	for _, ids := range chosen {
+		for i, id := range ids {
+			if !slices.ContainsFunc(ids[:i], func(earlier int32) bool { return d.owners[earlier] == d.owners[id] }) {
+				d.visitors[d.owners[id]]++
+			}
+		}
+	}
+}
+
+func (p *Planner) idlest(r *read) (idlest int) {
+	for gpu := range p.routing.shares {
+		if p.secondsOf(r, gpu) < p.secondsOf(r, idlest) {
 			idlest = gpu
 		}
 	}
 	return idlest
 }
 
-// workOf returns the seconds that a GPU's share takes: its reading or its arithmetic, whichever is longer.
-func (p *Planner) workOf(s *site, gpu int) float64 {
-	share, machine, processor := &p.shares[gpu], p.Plan.Machine, s.stores[gpu].Processor
-	bandwidth := float64(machine.Tiers[s.stores[gpu].TierAt(0)].Bandwidth) * p.Engine.Efficiency
-	work := float64(len(share.ids)) * float64(s.bytes) / bandwidth
-	if rate := float64(machine.Processors[processor].FLOPs); rate > 0 {
-		work = max(work, (float64(share.tokens)*share.weight*s.flops+float64(len(share.ids))*s.unpack)/rate)
+// secondsOf returns what a GPU's share takes: the engine's price, or its FLOPs at the processor's rate if that is longer.
+func (p *Planner) secondsOf(r *read, gpu int) float64 {
+	var load engine.Load
+	share, processor := p.routing.shares[gpu].amount, r.set.stores[gpu].Processor
+	p.charge(&load, r, share)
+	seconds := p.costs.Price(processor, &load).Total()
+	if rate := float64(p.Plan.Machine.Processors[processor].FLOPs); rate > 0 {
+		return max(seconds, p.flopsOf(r, share)/rate)
 	}
-	return work
-}
-
-// runAcrossGPUs sends each token to the GPUs of its experts, runs the stage, and gathers the results.
-func (p *Planner) runAcrossGPUs(s *site) {
-	if p.there == nil {
-		for _, st := range s.stores {
-			p.there, p.back = append(p.there, p.pathBetween(st, 0, st.TierAt(0))), append(p.back, p.pathBetween(st, st.TierAt(0), 0))
-		}
-	}
-	clear(p.visitors)
-	for _, ids := range p.chosen {
-		for i, id := range ids {
-			// A token goes to a GPU once, however many of its experts are there.
-			if !slices.ContainsFunc(ids[:i], func(earlier int32) bool { return p.owners[earlier] == p.owners[id] }) {
-				p.visitors[p.owners[id]]++
-			}
-		}
-	}
-	p.exchangeTokens("dispatch", s, p.there)
-	p.runStage()
-	p.exchangeTokens("combine", s, p.back)
-}
-
-func (p *Planner) exchangeTokens(what string, s *site, paths []*executor.Path) {
-	stage := &p.exchange
-	stage.Label, stage.Needs = executor.Label{What: what, Layer: s.number}, stage.Needs[:0]
-	for gpu, tokens := range p.visitors {
-		if gpu > 0 && tokens > 0 {
-			bytes := units.Bytes(float64(p.Model.ActivationBytes) * float64(tokens) * p.weight)
-			stage.Needs = append(stage.Needs, executor.Need{Task: executor.NoTask, Bytes: bytes, Path: paths[gpu], ID: -1})
-		}
-	}
-	p.Executor.Run(stage)
+	return seconds
 }

@@ -1,8 +1,9 @@
 package pools
 
 import (
+	"slices"
+
 	"tiersim/internal/room"
-	"tiersim/policies"
 	"tiersim/traces"
 )
 
@@ -10,8 +11,8 @@ import (
 // Level n is its nth pool, and the level after the last is the object's home.
 type Chain struct {
 	pools []*Pool
-	// exclusive is true if any pool is.
-	sequential, exclusive bool
+	// exclusive is true if any pool is, and pinned if all hold only pins.
+	sequential, exclusive, pinned bool
 
 	misses []Miss
 	// ids and owners are the step of a lower pool, and the miss behind each of its objects.
@@ -20,6 +21,9 @@ type Chain struct {
 	// unsaved holds the objects that have changed since they were last at home.
 	unsaved map[Key]change
 	writes  []Write
+	// If the objects are homeless, the pools from a level down are written whatever they are given.
+	homeless    bool
+	writtenFrom int
 }
 
 // A Request is one step.
@@ -27,19 +31,21 @@ type Request struct {
 	Layer int
 	// IDs are distinct, in the order of use.
 	IDs []int32
-	// Passing, if not nil, marks the IDs that the top pool must not admit.
-	Passing []bool
-	Pass    int64
-	Phase   traces.Phase
-	Rows    []*traces.Row
+	// Passing is how many of the last IDs the top pool must not admit.
+	Passing int
+	// Recall may be nil. With one, a Miss may stand for several objects.
+	Recall *Recall
+	Pass   int64
+	Phase  traces.Phase
+	Rows   []*traces.Row
 }
 
 // A Miss is an object that the top level lacked.
 type Miss = room.Miss
 
-// NewChain links pools. If sequential, each object is a step of its own.
+// NewChain links one pool or more. If sequential, each object is a step of its own.
 func NewChain(pools []*Pool, sequential bool) *Chain {
-	c := &Chain{pools: pools, sequential: sequential}
+	c := &Chain{pools: pools, sequential: sequential, pinned: !slices.ContainsFunc(pools, func(pool *Pool) bool { return !pool.fixed || pool.plain })}
 	for level := 1; level < len(pools); level++ {
 		pools[level-1].handsDown = pools[level].Exclusive
 		c.exclusive = c.exclusive || pools[level].Exclusive
@@ -47,35 +53,35 @@ func NewChain(pools []*Pool, sequential bool) *Chain {
 	return c
 }
 
+// From returns the part of the chain from a level down.
+func (c *Chain) From(level int) *Chain {
+	if level == 0 {
+		return c
+	}
+	return NewChain(c.pools[level:], c.sequential)
+}
+
 // Lookup runs a step through the pools, and returns its misses in step order.
 // They are valid until the chain is used again.
 func (c *Chain) Lookup(request *Request) []Miss {
-	switch {
-	case len(c.pools) == 0:
-		return nil
-	case c.sequential && c.exclusive:
+	if request.Recall != nil && c.pinned {
+		return c.recall(request)
+	}
+	if c.sequential && c.exclusive {
 		return c.interleave(request)
 	}
-	misses := c.use(c.pools[0], request, request.IDs, request.Passing)
+	misses := c.pools[0].take(request, request.IDs, request.Passing, c.sequential)
 	if len(c.pools) > 1 && len(misses) > 0 {
 		c.descend(request, misses)
 	}
 	return misses
 }
 
-// use gives a pool some ids, as one step or as a step each.
-func (c *Chain) use(pool *Pool, request *Request, ids []int32, passing []bool) []Miss {
-	if c.sequential {
-		return pool.useEach(request, ids, passing)
-	}
-	return pool.useAll(request, ids, passing)
-}
-
 // interleave takes each object down all the pools before the next, since what one pool evicts changes another.
 func (c *Chain) interleave(request *Request) []Miss {
 	c.misses = c.misses[:0]
 	for at := range request.IDs {
-		if len(c.pools[0].use(request, request.IDs[at:at+1], passingAt(request.Passing, at))) > 0 {
+		if len(c.pools[0].use(request, request.IDs[at:at+1], passingAt(request.IDs, request.Passing, at))) > 0 {
 			c.misses = append(c.misses, Miss{At: int32(at), Level: 1})
 			c.descend(request, c.misses[len(c.misses)-1:])
 		}
@@ -94,12 +100,15 @@ func (c *Chain) descend(request *Request, misses []Miss) {
 		}
 		pool, above := c.pools[level], c.pools[level-1]
 		if len(c.ids) > 0 {
-			for _, miss := range c.use(pool, request, c.ids, nil) {
+			for _, miss := range pool.take(request, c.ids, 0, c.sequential) {
 				misses[c.owners[miss.At]].Level++
 			}
 		}
 		if len(above.left) > 0 {
 			pool.add(above.left)
+			for i := 0; c.homeless && i < len(above.left); i++ {
+				c.copyTo(level, above.left[i])
+			}
 			above.left = above.left[:0]
 		}
 	}
@@ -117,6 +126,9 @@ func (c *Chain) Find(layer int, id int32) int {
 
 // Peek is Lookup for a step that bypasses the pools: it changes nothing.
 func (c *Chain) Peek(request *Request) []Miss {
+	if last := request.Recall; last != nil && last.asked == c.question(last.Version, last.asked.passing) {
+		return last.misses
+	}
 	c.misses = c.misses[:0]
 	for at, id := range request.IDs {
 		if level := c.Find(request.Layer, id); level > 0 {
@@ -159,18 +171,15 @@ func (c *Chain) Reserve(guess *Request) (level int, reserved bool) {
 	return int(c.misses[0].Level), true
 }
 
-// Release lets a guess that has been judged be evicted like any other object.
-func (c *Chain) Release(key Key) {
-	at := &c.pools[0].seats[key.Layer]
-	c.pools[0].unreserve(at.part, at.base+policies.Object(key.ID))
-}
+// Release lets an object that was reserved or held be evicted like any other.
+func (c *Chain) Release(key Key) { c.pools[0].release(c.pools[0].objectOf(key)) }
 
 // Cancel undoes Reserve for a guess that got no higher than a level.
 func (c *Chain) Cancel(key Key, reached int) {
 	for level, pool := range c.pools[:min(reached+1, len(c.pools))] {
 		if level < reached && pool.Holds(int(key.Layer), key.ID) && !pool.Exclusive {
 			pool.drop(key)
-			pool.tally.BytesIn -= pool.bytesOfKey(key)
+			pool.counts.BytesIn -= pool.bytesOfKey(key)
 		} else if level == reached && pool.Exclusive {
 			pool.add([]Key{key})
 			c.descend(nil, nil)
@@ -178,5 +187,5 @@ func (c *Chain) Cancel(key Key, reached int) {
 	}
 }
 
-// CountLate turns a hit in the top pool into a miss: the object had room there, but had not arrived.
-func (c *Chain) CountLate() { c.pools[0].tally.Hits-- }
+// Discount turns a hit on a level into a miss: the object had its place there, but could not be used.
+func (c *Chain) Discount(level int) { c.pools[level].counts.Hits-- }

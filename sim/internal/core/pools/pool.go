@@ -23,20 +23,14 @@ type Shape struct {
 	Layers   []int
 	Bytes    []units.Bytes
 	PerLayer int
-	// Short, if not nil, names an object of each layer that is smaller than the others.
-	Short []Short
+	// Sizes, if not nil, holds each layer's sizes by id. None is more than the layer's Bytes.
+	Sizes [][]units.Bytes
 	// Budgets has one entry for a shared pool, or else one for each layer.
 	Budgets []int64
 	// Slots is true if the budgets count objects, not bytes.
 	Slots bool
 	// Exclusive pools hold what the pool above has evicted, not what passes through.
 	Exclusive bool
-}
-
-// A Short object has fewer Bytes than the rest of its layer, as the last tile may.
-type Short struct {
-	ID    int32
-	Bytes units.Bytes
 }
 
 // A Recipe says how to make a pool's policies.
@@ -54,8 +48,8 @@ type Recipe struct {
 	Plain bool
 }
 
-// A Tally is what a pool counted.
-type Tally struct {
+// Counts is what a pool counted.
+type Counts struct {
 	Lookups, Hits, FirstMisses, Evictions int64
 	// BytesWritten are those that came from above with no copy below.
 	LookupBytes, BytesIn, BytesWritten units.Bytes
@@ -65,10 +59,14 @@ type Tally struct {
 type Pool struct {
 	Shape
 	policyName string
-	fixed      bool
-	parts      []*part
-	// seats holds, by block number, where a layer's objects live.
-	seats     []seat
+	// fixed is true if the policy admits only its pins. changes then grows whenever the content does.
+	fixed   bool
+	changes int64
+	// recency is true if it goes by when objects were last used.
+	recency bool
+	parts   []*part
+	// layers holds, by block number, where a layer's objects live.
+	layers    []layerIndex
 	future    *Future
 	follower  *Stack
 	preloaded []Key
@@ -87,8 +85,8 @@ type Pool struct {
 	busyPart *part
 	busyCost int64
 
-	tally             *Tally
-	scored, unscored  Tally
+	counts            *Counts
+	scored, unscored  Counts
 	held, peak        units.Bytes
 	hasScored, hasFed bool
 	fault             error
@@ -105,7 +103,7 @@ type part struct {
 	// first is the place of the part's first layer among the pool's.
 	first  int
 	spared func(policies.Object) bool
-	// reserved marks the guesses that no router has judged yet.
+	// reserved marks what is held against eviction, such as the guesses that no router has judged yet.
 	reserved     []bool
 	reservedCost int64
 	// dirty, if not nil, marks the objects that have no current copy below.
@@ -118,29 +116,34 @@ type part struct {
 	usedWhenFilling int64
 }
 
-type seat struct {
+type layerIndex struct {
 	part *part
 	// layer is the place among the part's layers, and base the number of its first object.
 	layer int
 	base  policies.Object
+	// An object has these bytes, and takes cost of the budget.
 	bytes units.Bytes
+	cost  int64
 }
 
 const absent, resident = room.Absent, room.Resident
 
 // New returns a pool holding what its policy preloads.
 func New(shape Shape, recipe Recipe) (*Pool, error) {
-	p := &Pool{Shape: shape, policyName: recipe.Definition.Name, future: recipe.Future, follower: recipe.Follower, plain: recipe.Plain, fixed: recipe.Definition.Fixed, clock: resident}
-	p.tally = &p.unscored
-	p.seats = make([]seat, shape.Layers[len(shape.Layers)-1]+1)
+	p := &Pool{
+		Shape: shape, policyName: recipe.Definition.Name, future: recipe.Future, follower: recipe.Follower, plain: recipe.Plain,
+		fixed: recipe.Definition.Fixed, recency: recipe.Definition.Recency, clock: resident,
+	}
+	p.counts = &p.unscored
+	p.layers = make([]layerIndex, shape.Layers[len(shape.Layers)-1]+1)
 	layersEach := len(shape.Layers) / len(shape.Budgets)
 	for i, budget := range shape.Budgets {
 		p.addPart(i*layersEach, layersEach, budget)
 	}
 	rankings := map[*part][]policies.Object{}
 	for _, key := range recipe.Ranking {
-		if int(key.Layer) < len(p.seats) && p.seats[key.Layer].part != nil {
-			at := &p.seats[key.Layer]
+		if int(key.Layer) < len(p.layers) && p.layers[key.Layer].part != nil {
+			at := &p.layers[key.Layer]
 			rankings[at.part] = append(rankings[at.part], at.base+policies.Object(key.ID))
 		}
 	}
@@ -182,7 +185,7 @@ func (p *Pool) addPart(first, layers int, budget int64) {
 	for layer := range layers {
 		bytes := p.Bytes[first+layer]
 		added.Costs = append(added.Costs, p.costOf(bytes))
-		p.seats[p.Layers[first+layer]] = seat{added, layer, policies.Object(layer * p.PerLayer), bytes}
+		p.layers[p.Layers[first+layer]] = layerIndex{added, layer, policies.Object(layer * p.PerLayer), bytes, p.costOf(bytes)}
 	}
 }
 
@@ -208,15 +211,17 @@ func (p *Pool) preload(part *part) {
 
 func (p *Pool) bytesOf(part *part, object policies.Object) units.Bytes {
 	layer := part.first + int(uint32(object)/uint32(p.PerLayer))
-	if p.Short != nil && p.Short[layer].ID == int32(object)%int32(p.PerLayer) {
-		return p.Short[layer].Bytes
+	if p.Sizes != nil {
+		return p.Sizes[layer][int(object)%p.PerLayer]
 	}
 	return p.Bytes[layer]
 }
 
-func (p *Pool) bytesOfKey(key Key) units.Bytes {
-	at := &p.seats[key.Layer]
-	return p.bytesOf(at.part, at.base+policies.Object(key.ID))
+func (p *Pool) bytesOfKey(key Key) units.Bytes { return p.bytesOf(p.objectOf(key)) }
+
+func (p *Pool) objectOf(key Key) (*part, policies.Object) {
+	at := &p.layers[key.Layer]
+	return at.part, at.base + policies.Object(key.ID)
 }
 
 func (p *Pool) keyOf(part *part, object policies.Object) Key {
@@ -246,7 +251,7 @@ func (p *Pool) tick() {
 
 // Holds reports whether an object is in the pool.
 func (p *Pool) Holds(layer int, id int32) bool {
-	at := &p.seats[layer]
+	at := &p.layers[layer]
 	return at.part.State[at.base+policies.Object(id)] >= resident
 }
 
@@ -255,11 +260,11 @@ func (p *Pool) Score(on bool) {
 	if p.follower != nil {
 		p.follower.score(on)
 	}
-	p.tally = &p.unscored
+	p.counts = &p.unscored
 	if !on {
 		return
 	}
-	p.tally = &p.scored
+	p.counts = &p.scored
 	if !p.hasScored {
 		p.hasScored = true
 		for _, part := range p.parts {
@@ -270,26 +275,8 @@ func (p *Pool) Score(on bool) {
 	}
 }
 
-// Tally returns what was counted while scoring was on.
-func (p *Pool) Tally() Tally { return p.scored }
-
-// Running returns the tally that is being added to, scored or not.
-func (p *Pool) Running() Tally { return *p.tally }
-
-// IsFixed reports whether the policy admits nothing but its pins, so that a step which comes again counts the same.
-func (p *Pool) IsFixed() bool { return p.fixed }
-
-// Recount counts such a step without taking it.
-func (p *Pool) Recount(step Tally) {
-	p.tally.Lookups += step.Lookups
-	p.tally.Hits += step.Hits
-	p.tally.LookupBytes += step.LookupBytes
-}
-
-// Minus returns the lookups that t has beyond an earlier tally.
-func (t Tally) Minus(earlier Tally) Tally {
-	return Tally{Lookups: t.Lookups - earlier.Lookups, Hits: t.Hits - earlier.Hits, LookupBytes: t.LookupBytes - earlier.LookupBytes}
-}
+// Counts returns what was counted while scoring was on.
+func (p *Pool) Counts() Counts { return p.scored }
 
 // Preloaded lists what the pool started with, in its policies' order.
 func (p *Pool) Preloaded() []Key { return p.preloaded }

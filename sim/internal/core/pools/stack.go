@@ -48,7 +48,7 @@ func NewStack(members []*Pool) *Stack {
 		}
 		s.parts = append(s.parts, shared)
 	}
-	for range first.seats {
+	for range first.layers {
 		s.scored, s.unscored = append(s.scored, make([]int64, len(members)+1)), append(s.unscored, make([]int64, len(members)+1))
 	}
 	s.found = s.unscored
@@ -64,10 +64,14 @@ func (s *Stack) score(on bool) {
 	}
 }
 
-// use takes the ids of a seat as steps of so many objects.
-func (s *Stack) use(layer int, at *seat, ids []int32, stepLength int) {
+// use takes the ids of a layer as one step, or if sequential each as a step of its own.
+func (s *Stack) use(layer int, at *layerIndex, ids []int32, sequential bool) {
+	stepLength := len(ids)
+	if sequential {
+		stepLength = 1
+	}
 	shared, found := &s.parts[at.part.first/len(at.part.Bytes)], s.found[layer]
-	cost, deepest, left := at.part.Costs[at.layer], int32(0), stepLength
+	cost, deepest, left := at.cost, int32(0), stepLength
 	for _, id := range ids {
 		band := shared.raise(int32(at.base) + id)
 		found[band]++
@@ -116,7 +120,7 @@ func (p *stackPart) fit(size int32, pool *Pool) {
 		p.links[victim].band, p.oldest[size] = size+1, p.links[victim].newer
 		own.Used -= own.Costs[layer]
 		pool.held -= own.Bytes[layer]
-		pool.tally.Evictions++
+		pool.counts.Evictions++
 		own.hasEvicted = true
 	}
 	pool.peak, pool.hasFed = max(pool.peak, pool.held), true
@@ -130,16 +134,16 @@ func (s *Stack) Hits(member, layer int) (scored, unscored int64) {
 	return scored, unscored
 }
 
-// Finish completes the members' tallies from that of the pool which the stack followed.
-func (s *Stack) Finish(followed Tally) {
+// Finish completes the members' counts from that of the pool which the stack followed.
+func (s *Stack) Finish(followed Counts) {
 	for i, member := range s.members {
-		tally := &member.scored
-		tally.Lookups, tally.FirstMisses = followed.Lookups, followed.FirstMisses
-		tally.LookupBytes, tally.BytesIn = followed.LookupBytes, followed.LookupBytes
+		counts := &member.scored
+		counts.Lookups, counts.FirstMisses = followed.Lookups, followed.FirstMisses
+		counts.LookupBytes, counts.BytesIn = followed.LookupBytes, followed.LookupBytes
 		for at, layer := range member.Layers {
 			hits, _ := s.Hits(i, layer)
-			tally.Hits += hits
-			tally.BytesIn -= member.Bytes[at] * units.Bytes(hits)
+			counts.Hits += hits
+			counts.BytesIn -= member.Bytes[at] * units.Bytes(hits)
 		}
 	}
 }

@@ -8,27 +8,22 @@ import (
 )
 
 // use takes ids as one step, and returns those that missed.
-// A miss at a position that passing marks is not admitted.
-func (p *Pool) use(request *Request, ids []int32, passing []bool) []Miss {
-	at := &p.seats[request.Layer]
+// A miss among the last few that are passing is not admitted.
+func (p *Pool) use(request *Request, ids []int32, passing int) []Miss {
+	at := &p.layers[request.Layer]
 	part := at.part
 	p.tick()
 	missed := p.classify(at, ids)
 
-	taken := units.Bytes(len(missed)) * at.bytes
-	tally := p.tally
-	if p.Short != nil {
-		taken -= p.shortfall(at, p.step.Misses)
-		tally.LookupBytes -= p.shortfall(at, p.step.Objects)
-	}
+	taken, counts := p.bytesOfAll(at, p.step.Misses), p.counts
 	if p.held += taken; p.Slots {
 		part.Used += int64(len(missed))
 	} else {
 		part.Used += int64(taken)
 	}
-	tally.Lookups += int64(len(ids))
-	tally.Hits += int64(len(ids) - len(missed))
-	tally.LookupBytes += units.Bytes(len(ids)) * at.bytes
+	counts.Lookups += int64(len(ids))
+	counts.Hits += int64(len(ids) - len(missed))
+	counts.LookupBytes += p.bytesOfAll(at, p.step.Objects)
 	if p.future != nil {
 		p.future.pass((part.first+at.layer)*p.PerLayer, ids)
 	}
@@ -43,30 +38,34 @@ func (p *Pool) use(request *Request, ids []int32, passing []bool) []Miss {
 		}
 		p.leave(part, object, !p.Exclusive)
 	}
-	if p.Exclusive || passing != nil {
+	if p.Exclusive || passing > 0 {
 		p.letPass(part, missed, passing)
 	}
 	if taken -= before - p.held; taken > 0 {
-		tally.BytesIn += taken
+		counts.BytesIn += taken
 		p.hasFed = true
+		p.changes++
 		p.fit(part)
 	}
 	return missed
 }
 
-// shortfall returns how much less some objects of a layer take than as many whole ones.
-func (p *Pool) shortfall(at *seat, objects []policies.Object) units.Bytes {
-	short := p.Short[at.part.first+at.layer]
-	if !slices.Contains(objects, at.base+policies.Object(short.ID)) {
-		return 0
+// bytesOfAll returns the size of some objects of one layer.
+func (p *Pool) bytesOfAll(at *layerIndex, objects []policies.Object) (total units.Bytes) {
+	if p.Sizes == nil {
+		return at.bytes * units.Bytes(len(objects))
 	}
-	return at.bytes - short.Bytes
+	sizes := p.Sizes[at.part.first+at.layer]
+	for _, object := range objects {
+		total += sizes[object-at.base]
+	}
+	return total
 }
 
 // classify fills the policy's step and stamps its objects as resident.
 // It is written so that it compiles without branches.
-func (p *Pool) classify(at *seat, ids []int32) []Miss {
-	if len(ids) > cap(p.step.Objects) {
+func (p *Pool) classify(at *layerIndex, ids []int32) []Miss {
+	if len(ids) > len(p.missed) {
 		p.missed = make([]Miss, len(ids))
 		p.step.Objects, p.step.Misses = make([]policies.Object, len(ids)), make([]policies.Object, len(ids))
 	}
@@ -81,14 +80,14 @@ func (p *Pool) classify(at *seat, ids []int32) []Miss {
 		count += (was - uint64(resident)) >> 63
 		firsts += (was - uint64(absent)) >> 63
 	}
-	p.tally.FirstMisses += int64(firsts)
+	p.counts.FirstMisses += int64(firsts)
 	p.step.Objects, p.step.Misses = p.step.Objects[:len(ids)], p.step.Misses[:count]
 	return p.missed[:count]
 }
 
 // letPass takes back out what the step must not leave in the pool. Telling the
 // policy of the use first keeps its counts, and its place in the future, true.
-func (p *Pool) letPass(part *part, missed []Miss, passing []bool) {
+func (p *Pool) letPass(part *part, missed []Miss, passing int) {
 	remove := func(object policies.Object) {
 		if part.State[object] >= resident {
 			part.policy.Remove(object)
@@ -102,7 +101,7 @@ func (p *Pool) letPass(part *part, missed []Miss, passing []bool) {
 		return
 	}
 	for _, miss := range missed {
-		if passing[miss.At] {
+		if int(miss.At) >= len(p.step.Objects)-passing {
 			remove(p.step.Objects[miss.At])
 		}
 	}
@@ -130,7 +129,7 @@ func (p *Pool) evict(part *part, spared func(policies.Object) bool) bool {
 			return false
 		}
 		p.leave(part, victim, true)
-		p.tally.Evictions++
+		p.counts.Evictions++
 		part.hasEvicted = true
 	}
 	return true
@@ -141,8 +140,9 @@ func (p *Pool) enter(part *part, object policies.Object, stamp uint32) {
 	part.State[object] = stamp
 	part.Used += p.costOf(bytes)
 	p.held += bytes
-	p.tally.BytesIn += bytes
+	p.counts.BytesIn += bytes
 	p.hasFed = true
+	p.changes++
 }
 
 // leave notes that an object is gone; down tells whether an exclusive pool below may have it.
@@ -151,9 +151,7 @@ func (p *Pool) leave(part *part, object policies.Object, down bool) {
 	part.State[object] = absent
 	part.Used -= p.costOf(bytes)
 	p.held -= bytes
-	if part.reservedCost > 0 {
-		p.unreserve(part, object)
-	}
+	p.release(part, object)
 	if part.dirty != nil && part.dirty[object] {
 		part.dirty[object], p.lost = false, append(p.lost, p.keyOf(part, object))
 	}
@@ -166,11 +164,10 @@ func (p *Pool) leave(part *part, object policies.Object, down bool) {
 func (p *Pool) add(keys []Key) {
 	p.tick()
 	for _, key := range keys {
-		at := &p.seats[key.Layer]
-		switch object := at.base + policies.Object(key.ID); {
-		case at.part.State[object] >= resident:
-		case at.part.policy.Add(object):
-			p.enter(at.part, object, p.clock)
+		switch part, object := p.objectOf(key); {
+		case part.State[object] >= resident:
+		case part.policy.Add(object):
+			p.enter(part, object, p.clock)
 		case p.handsDown:
 			p.left = append(p.left, key)
 		}
@@ -178,17 +175,17 @@ func (p *Pool) add(keys []Key) {
 	// All parts fit before the peak is taken, or it would count one that is still over.
 	peak := p.peak
 	for _, key := range keys {
-		p.fit(p.seats[key.Layer].part)
+		p.fit(p.layers[key.Layer].part)
 	}
 	p.peak = max(peak, p.held)
 }
 
 // drop removes an object if it is there.
 func (p *Pool) drop(key Key) {
-	at := &p.seats[key.Layer]
-	if object := at.base + policies.Object(key.ID); at.part.State[object] >= resident {
-		at.part.policy.Remove(object)
-		p.leave(at.part, object, false)
+	if part, object := p.objectOf(key); part.State[object] >= resident {
+		part.policy.Remove(object)
+		p.leave(part, object, false)
+		p.changes++
 	}
 }
 
@@ -199,6 +196,7 @@ func (p *Pool) resize(budgets []int64) {
 	for i, part := range p.parts {
 		if part.Budget != budgets[i] {
 			part.Budget = budgets[i]
+			p.changes++
 			part.policy.Resize(part.Budget)
 			p.findShortcuts(part)
 			p.fit(part)
@@ -210,10 +208,10 @@ func (p *Pool) resize(budgets []int64) {
 // spare keeps the running step's objects from the guesses that follow.
 func (p *Pool) spare(running *Request) {
 	p.tick()
-	if p.busyPart, p.busyCost = nil, 0; running.Layer >= len(p.seats) || p.seats[running.Layer].part == nil {
+	if p.busyPart, p.busyCost = nil, 0; running.Layer >= len(p.layers) || p.layers[running.Layer].part == nil {
 		return
 	}
-	at := &p.seats[running.Layer]
+	at := &p.layers[running.Layer]
 	p.busyPart = at.part
 	for _, id := range running.IDs {
 		if object := at.base + policies.Object(id); at.part.State[object] >= resident {
@@ -225,11 +223,7 @@ func (p *Pool) spare(running *Request) {
 
 // reserve makes room for a guess, unless that would evict what is spared or another guess.
 func (p *Pool) reserve(key Key) bool {
-	at := &p.seats[key.Layer]
-	part, object := at.part, at.base+policies.Object(key.ID)
-	if part.reserved == nil {
-		part.reserved = make([]bool, len(part.State))
-	}
+	part, object := p.objectOf(key)
 	bytes := p.bytesOf(part, object)
 	needed := part.reservedCost + p.costOf(bytes)
 	if part == p.busyPart {
@@ -239,11 +233,10 @@ func (p *Pool) reserve(key Key) bool {
 		return false
 	}
 	p.enter(part, object, p.clock)
-	part.reserved[object] = true
-	part.reservedCost += p.costOf(bytes)
+	p.hold(part, object)
 	if !p.evict(part, part.spared) || part.State[object] < resident {
 		p.drop(key)
-		p.tally.BytesIn -= bytes
+		p.counts.BytesIn -= bytes
 		p.left = slices.DeleteFunc(p.left, func(left Key) bool { return left == key })
 		return false
 	}
@@ -251,8 +244,18 @@ func (p *Pool) reserve(key Key) bool {
 	return true
 }
 
-func (p *Pool) unreserve(part *part, object policies.Object) {
-	if part.reserved[object] {
+func (p *Pool) hold(part *part, object policies.Object) {
+	if part.reserved == nil {
+		part.reserved = make([]bool, len(part.State))
+	}
+	if !part.reserved[object] {
+		part.reserved[object] = true
+		part.reservedCost += p.costOf(p.bytesOf(part, object))
+	}
+}
+
+func (p *Pool) release(part *part, object policies.Object) {
+	if part.reservedCost > 0 && part.reserved[object] {
 		part.reserved[object] = false
 		part.reservedCost -= p.costOf(p.bytesOf(part, object))
 	}

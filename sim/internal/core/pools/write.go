@@ -3,7 +3,6 @@ package pools
 import (
 	"slices"
 
-	"tiersim/policies"
 	"tiersim/tiers/units"
 )
 
@@ -24,7 +23,7 @@ func (c *Chain) Forget(key Key) {
 		c.markDirty(key, len(c.pools))
 	}
 	for _, pool := range c.pools {
-		if at := &pool.seats[key.Layer]; at.part.isPin == nil || !at.part.isPin[at.base+policies.Object(key.ID)] {
+		if part, object := pool.objectOf(key); part.isPin == nil || !part.isPin[object] {
 			pool.drop(key)
 		}
 	}
@@ -106,18 +105,18 @@ func (c *Chain) write(write Write) {
 	c.writes = append(c.writes, write)
 	c.markDirty(write.Key, write.To)
 	if write.To < len(c.pools) {
-		c.pools[write.To].tally.BytesWritten += write.Bytes
+		c.pools[write.To].counts.BytesWritten += write.Bytes
 	}
 }
 
 // markDirty notes the lowest level that has a current copy of an object.
 func (c *Chain) markDirty(key Key, lowest int) {
 	for level, pool := range c.pools {
-		at := &pool.seats[key.Layer]
-		if at.part.dirty == nil {
-			at.part.dirty = make([]bool, len(at.part.State))
+		part, object := pool.objectOf(key)
+		if part.dirty == nil {
+			part.dirty = make([]bool, len(part.State))
 		}
-		at.part.dirty[at.base+policies.Object(key.ID)] = level == lowest
+		part.dirty[object] = level == lowest
 	}
 	if lowest == len(c.pools) {
 		delete(c.unsaved, key)

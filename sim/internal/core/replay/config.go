@@ -4,9 +4,11 @@ package replay
 
 import (
 	"tiersim/policies"
+	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/planner"
 	"tiersim/sim/internal/core/pools"
 	"tiersim/sim/internal/core/schedule"
+	"tiersim/traces"
 )
 
 // A Config is all that one run depends on, but its trace.
@@ -24,4 +26,13 @@ type Config struct {
 	WarmupTokens int64
 	// Traffic is nil but for a request trace.
 	Traffic *Traffic
+}
+
+// shapeOf completes the shape of a pool of prefixes with its ids.
+func (c *Config) shapeOf(pool *placement.Pool) pools.Shape {
+	shape := pool.Shape
+	if pool.Kind == traces.Prefix {
+		shape.PerLayer = c.Traffic.BlockIDs
+	}
+	return shape
 }

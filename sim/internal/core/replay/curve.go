@@ -26,7 +26,7 @@ func RunCurve(ctx context.Context, configs []*Config, source traces.Source, obse
 	if err := followed.complete(ctx, observers); err != nil {
 		return nil, err
 	}
-	stack.Finish(followed.pools[0].Tally())
+	stack.Finish(followed.pools[0].Counts())
 	outcomes := make([]*Outcome, len(configs))
 	for i, config := range configs {
 		own := *followed

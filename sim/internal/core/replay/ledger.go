@@ -20,16 +20,14 @@ type PassRecord struct {
 	Start units.Nanoseconds
 	Phase traces.Phase
 	// Tokens are those committed.
-	Tokens        int
-	Times         executor.Times
-	Lookups, Hits int64
-	FetchedBytes  units.Bytes
-	seq           int
+	Tokens int
+	Times  executor.Times
+	planner.Traffic
+	seq int
 }
 
 // Totals adds up the scored passes.
 type Totals struct {
-	planner.Counts
 	DecodeTokens, DecodePasses int64
 	Times                      executor.Times
 
@@ -55,7 +53,7 @@ type ledger struct {
 }
 
 // enter notes a pass, and returns the passes that it makes scored.
-func (l *ledger) enter(pass *schedule.Pass, record PassRecord, counts *planner.Counts, warm bool) []PassRecord {
+func (l *ledger) enter(pass *schedule.Pass, record PassRecord, warm bool) []PassRecord {
 	l.scored = l.scored[:0]
 	if pass.Phase == traces.Prefill {
 		if l.byRequest && !warm {
@@ -78,7 +76,6 @@ func (l *ledger) enter(pass *schedule.Pass, record PassRecord, counts *planner.C
 	}
 	l.scorePrefills()
 	l.isPrompting = false
-	l.Add(counts)
 	l.DecodeTokens += int64(record.Tokens)
 	l.DecodePasses++
 	l.Times = l.Times.Plus(record.Times)

@@ -11,8 +11,10 @@ import (
 // An Outcome is what a run measured. Unless they say otherwise, its figures cover the scored decode passes.
 type Outcome struct {
 	Totals
+	planner.Counts
+	// Price is what the engine charged for Work.
+	Price              engine.Terms
 	TokenP50, TokenP99 units.Nanoseconds
-	Layers             []planner.LayerCounts
 	// Pools has an entry for each pool of the plan.
 	Pools []PoolOutcome
 	// Resources is empty for a run with no clock.
@@ -21,15 +23,13 @@ type Outcome struct {
 	Bottleneck string
 	// Regime is empty for a run with no clock or no decode, and for a request trace.
 	Regime engine.Regime
-	// Disagreement describes the first lookup that the trace's own hit flag contradicts.
-	Disagreement string
 	// Service is nil but for a request trace.
 	Service *Service
 }
 
 // PoolOutcome is what one pool counted.
 type PoolOutcome struct {
-	pools.Tally
+	pools.Counts
 	Peak units.Bytes
 	// Preloaded lists what it started with, most used first.
 	Preloaded []pools.Key
@@ -45,22 +45,20 @@ type ResourceOutcome struct {
 
 func (r *run) outcome() *Outcome {
 	totals := r.ledger.Totals
-	if totals.Served == nil {
-		totals.Served = make([]int64, len(r.Plan.Machine.Tiers))
-	}
 	outcome := &Outcome{
-		Totals: totals, Layers: r.planner.LayerCounts(), Disagreement: r.planner.Disagreement(),
+		Totals: totals, Counts: r.planner.Counts(),
 		TokenP50: r.ledger.tokenTimes.quantile(0.5, totals.DecodeTokens),
 		TokenP99: r.ledger.tokenTimes.quantile(0.99, totals.DecodeTokens),
 	}
 	for _, pool := range r.pools {
-		outcome.Pools = append(outcome.Pools, PoolOutcome{pool.Tally(), pool.Peak(), pool.Preloaded(), pool.WasFilling(), pool.NeverEvicted()})
+		outcome.Pools = append(outcome.Pools, PoolOutcome{pool.Counts(), pool.Peak(), pool.Preloaded(), pool.WasFilling(), pool.NeverEvicted()})
 	}
 	if r.server != nil {
 		r.addService(outcome)
 	}
 	if r.executor != nil {
 		r.addResources(outcome)
+		outcome.Price = r.Engine.Costs(r.Plan.Machine, r.Plan.Host).PriceAll(&outcome.Work)
 	}
 	if r.executor != nil && r.server == nil {
 		outcome.Regime = regimeOf(outcome, r.Plan.Machine)

@@ -32,6 +32,9 @@ type Observers struct {
 	Watched func(first, last int) bool
 }
 
+// ErrEndless is the error of a run whose clock reaches tiers.Never.
+var ErrEndless = errors.New("the simulated time passed 146 years: check the units of the bandwidths and sizes")
+
 // Run replays a source.
 func Run(ctx context.Context, config *Config, source traces.Source, observers Observers) (*Outcome, error) {
 	recipes := slices.Clone(config.Recipes)
@@ -59,8 +62,9 @@ type run struct {
 	name      string
 	observers Observers
 	scheduler schedule.Scheduler
-	pools     []*pools.Pool
-	planner   *planner.Planner
+	// pools has an entry for each of the plan. Passes look objects up in passPools, which are all but those of prefixes.
+	pools, passPools []*pools.Pool
+	planner          *planner.Planner
 	// executor is nil if the run has no clock.
 	executor *executor.Executor
 	scoring  bool
@@ -87,13 +91,22 @@ func start(config *Config, source traces.Source, recipes []pools.Recipe, timed b
 func (r *run) configure(recipes []pools.Recipe, timed bool) (planner.Config, error) {
 	plan := r.Plan
 	config := planner.Config{Options: r.Options, Pools: map[*placement.Pool]*pools.Pool{}}
+	var blockSizes [][]units.Bytes
+	if r.Traffic != nil {
+		blockSizes = [][]units.Bytes{make([]units.Bytes, r.Traffic.BlockIDs)}
+	}
 	for i, planned := range plan.Pools {
-		pool, err := pools.New(planned.Shape, withoutPinnedAbove(recipes[i], planned, config.Pools))
+		shape := r.shapeOf(planned)
+		if planned.Kind == traces.Prefix {
+			shape.Sizes = blockSizes
+		}
+		pool, err := pools.New(shape, withoutPinnedAbove(recipes[i], planned, config.Pools))
 		if err != nil {
 			return config, err
 		}
 		config.Pools[planned], r.pools = pool, append(r.pools, pool)
 	}
+	r.passPools = r.pools
 	var setup policies.Setup
 	if store := plan.MainStore(); store != nil {
 		setup.Layers, setup.PerLayer = store.Layers, plan.Objects[store.Kind].PerLayer
@@ -144,7 +157,7 @@ func (r *run) replay(ctx context.Context) error {
 	const passesBetweenReports = 64
 	unreported := 0
 	for number := int64(0); !slices.ContainsFunc(r.pools, (*pools.Pool).Failed); number++ {
-		pass, err := r.scheduler.Next(r.now())
+		pass, err := r.nextPass()
 		if err != nil || number%passesBetweenReports == 0 {
 			if r.observers.Tokens != nil {
 				r.observers.Tokens(unreported)
@@ -164,6 +177,18 @@ func (r *run) replay(ctx context.Context) error {
 	return nil
 }
 
+// nextPass moves the clock on until the scheduler has a pass to run.
+func (r *run) nextPass() (*schedule.Pass, error) {
+	for r.now() < tiers.Never {
+		pass, err := r.scheduler.Next(r.now())
+		if err != nil || len(pass.Spans) > 0 {
+			return pass, err
+		}
+		r.executor.Wait(pass.Wake)
+	}
+	return nil, ErrEndless
+}
+
 func (r *run) runPass(number int64, pass *schedule.Pass) error {
 	warm := r.ledger.decoded >= r.WarmupTokens
 	if r.server != nil {
@@ -181,15 +206,12 @@ func (r *run) runPass(number int64, pass *schedule.Pass) error {
 		}
 	}
 	before := r.times()
-	counts, err := r.planner.Run(pass, r.scoring)
-	if err != nil {
+	var err error
+	if record.Traffic, err = r.planner.Run(pass, r.scoring); err != nil {
 		return fmt.Errorf("%s: %w", r.name, err)
 	}
-	if r.now() >= tiers.Never {
-		return executor.ErrEndless
-	}
-	record.Times, record.Lookups, record.Hits, record.FetchedBytes = r.times().Minus(before), counts.Lookups, counts.Hits, counts.FetchedBytes
-	for _, scored := range r.ledger.enter(pass, record, counts, warm) {
+	record.Times = r.times().Minus(before)
+	for _, scored := range r.ledger.enter(pass, record, warm) {
 		if r.observers.Pass != nil && r.executor != nil {
 			if err := r.observers.Pass(scored); err != nil {
 				return err
@@ -204,7 +226,7 @@ func (r *run) score(on bool) {
 		return
 	}
 	r.scoring = on
-	for _, pool := range r.pools {
+	for _, pool := range r.passPools {
 		pool.Score(on)
 	}
 	if r.executor != nil && r.server == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/prefix"
@@ -26,18 +25,19 @@ type Traffic struct {
 	// Rate multiplies the rate of arrival.
 	Rate  float64
 	OnHit serving.OnHit
-	// Policies names that of each pool of prefixes.
-	Policies []string
+	// BlockIDs is the number of ids that the pools of prefixes have.
+	BlockIDs int
+	// Unwritten is how many of the first of those pools are where blocks are made.
+	Unwritten int
 }
 
 // Service is what became of the scored requests.
 type Service struct {
 	Requests                                int64
 	InputTokens, OutputTokens, ReusedTokens int64
-	// Pools has an entry for each pool of prefixes.
-	Pools []PrefixOutcome
-	// Lookups and Hits are those of any pool.
+	// Lookups and Hits are those of any pool of prefixes, and Found has the hits of each.
 	Lookups, Hits prefix.Amount
+	Found         []prefix.Amount
 
 	// Span runs from the first arrival to the end of the last request.
 	Span                     units.Nanoseconds
@@ -48,12 +48,6 @@ type Service struct {
 	MeanServingSeconds float64
 	// Spills counts the requests whose KV was too large for its room.
 	Spills int64
-}
-
-// PrefixOutcome is what one pool of prefixes counted.
-type PrefixOutcome struct {
-	prefix.Tally
-	PeakSlots int64
 }
 
 // A Spread sums up one time of each of Count requests.
@@ -77,7 +71,8 @@ func (s *Spread) close() {
 // A server follows the requests of a run.
 type server struct {
 	Service
-	cache *serving.Cache
+	// cache is nil if there is no pool of prefixes.
+	cache *prefix.Store
 	// scheduler is nil if the run has no clock.
 	scheduler *serving.Scheduler
 	// first and last are the scored requests that arrived so, and end is when the last of all ended.
@@ -87,32 +82,25 @@ type server struct {
 	servingSeconds float64
 }
 
-func newCache(spec *Config) (*serving.Cache, error) {
-	memory := spec.Plan.Serving
-	config := prefix.Config{BlockTokens: spec.Traffic.Trace.Info().BlockTokens, Sequential: spec.Sequential}
-	for i, pool := range memory.Pools {
-		level := prefix.Level{Slots: pool.Slots, Exclusive: pool.Exclusive}
-		if err := level.Follow(spec.Traffic.Policies[i]); err != nil {
-			return nil, err
-		}
-		config.Levels = append(config.Levels, level)
+// startServing makes the run's cache of prefixes, and its scheduler unless it has no clock and needs none.
+func (r *run) startServing() (err error) {
+	spec, memory := r.Config, r.Plan.Serving
+	r.ledger.byRequest, r.server = true, &server{}
+	if first := len(r.pools) - len(memory.Pools); len(memory.Pools) > 0 {
+		r.passPools = r.pools[:first]
+		r.server.cache = prefix.New(prefix.Config{
+			Pools: r.pools[first:], Sizes: r.pools[first].Sizes[0], BlockTokens: spec.Traffic.Trace.Info().BlockTokens,
+			BytesOf:    func(tokens int) units.Bytes { return max(1, memory.BytesOf(1, int64(tokens))) },
+			Sequential: spec.Sequential, Unwritten: spec.Traffic.Unwritten,
+		})
 	}
-	config.Pins = spec.Timed && memory.Shared && memory.KeepsAll() && config.Levels[0].Slots > 0 && !config.Levels[0].FIFO
-	return serving.NewCache(config, spec.Traffic.Warmup), nil
-}
-
-// startServing makes the run's scheduler, unless it has no clock and needs none.
-func (r *run) startServing() error {
-	spec := r.Config
-	r.ledger.byRequest = true
-	cache, err := newCache(spec)
-	if r.server = (&server{cache: cache}); err != nil || r.executor == nil {
-		return err
+	if r.executor == nil {
+		return nil
 	}
 	r.server.scheduler, err = serving.NewScheduler(serving.Config{
-		Workload: spec.Traffic.Workload, Cache: cache, Plan: spec.Plan, Executor: r.executor,
+		Workload: spec.Traffic.Workload, Cache: r.server.cache, Warmup: spec.Traffic.Warmup, Plan: spec.Plan, Executor: r.executor,
 		Rate: spec.Traffic.Rate, Batch: cmp.Or(spec.Traffic.MostBatch, math.MaxInt), Chunk: spec.Schedule.Chunk,
-		OnHit: spec.Traffic.OnHit, Work: prefillWork(spec), StandIns: spec.Traffic.StandIns, Done: r.noteRequest,
+		OnHit: spec.Traffic.OnHit, Speculation: spec.Schedule.Speculation, Work: prefillWork(spec), StandIns: spec.Traffic.StandIns, Done: r.noteRequest,
 	})
 	if err == nil {
 		r.scheduler = r.server.scheduler
@@ -136,7 +124,7 @@ func prefillWork(spec *Config) func(tokens int) float64 {
 }
 
 func (r *run) replayHits(ctx context.Context) error {
-	return r.server.cache.Replay(ctx, r.Traffic.Workload, r.noteRequest)
+	return serving.CountHits(ctx, r.Traffic.Workload, r.server.cache, r.Traffic.Warmup, r.noteRequest)
 }
 
 func (r *run) noteRequest(record *serving.Record) error {
@@ -180,16 +168,19 @@ func (r *run) addService(outcome *Outcome) {
 	for _, spread := range []*Spread{&s.Queue, &s.FirstToken, &s.Token} {
 		spread.close()
 	}
-	main := slices.IndexFunc(memory.Pools, func(pool *placement.PrefixPool) bool { return pool.Name == placement.MainPool })
-	for level, tally := range s.cache.Tallies {
-		s.Pools = append(s.Pools, PrefixOutcome{tally, s.cache.Peak(level)})
-		if main >= 0 && level >= main {
-			outcome.Served[memory.Pools[level].Tier] += tally.Hits.Blocks
+	// A pool is asked for what those above it lack.
+	asked, fromMain := s.Lookups, false
+	for level, pool := range memory.Pools {
+		found := s.cache.Found[level]
+		if s.Found = append(s.Found, found); pool.Name == placement.MainPool {
+			outcome.Lookups, outcome.LookupBytes = asked.Blocks, memory.BytesOf(asked.Blocks, asked.Tokens)
+			outcome.Hits, outcome.HitBytes, fromMain = found.Blocks, memory.BytesOf(found.Blocks, found.Tokens), true
 		}
-		if level == main {
-			outcome.Lookups, outcome.LookupBytes = tally.Lookups.Blocks, memory.BytesOf(tally.Lookups.Blocks, tally.Lookups.Tokens)
-			outcome.Hits, outcome.HitBytes = tally.Hits.Blocks, memory.BytesOf(tally.Hits.Blocks, tally.Hits.Tokens)
+		if asked.Add(prefix.Amount{Blocks: -found.Blocks, Tokens: -found.Tokens}); fromMain {
+			outcome.Served[pool.Tier] += found.Blocks
 		}
+		// A pool takes a recycled id for a block that it has seen.
+		outcome.Pools[len(r.passPools)+level].FirstMisses = s.Lookups.Blocks - r.Traffic.Ceiling.Hits.Blocks
 	}
 	service := s.Service
 	outcome.Service = &service

@@ -4,7 +4,6 @@ package schedule
 
 import (
 	"io"
-	"math/rand/v2"
 
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -19,8 +18,10 @@ type Pass struct {
 	Spans  []Span
 	// Overhead is spent before the pass, as on drafting.
 	Overhead units.Nanoseconds
-	// Spilled is the share of the KV that lies below the first tier, where a scheduler manages its room.
-	Spilled float64
+	// Fits is true if the scheduler has made room for the KV of all Spans beside their processors, so that no pool is asked for it.
+	Fits bool
+	// A pass with no Spans runs nothing. Its scheduler wants to be asked again when a transfer ends, or at Wake.
+	Wake units.Nanoseconds
 }
 
 // A Span is the consecutive tokens of one sequence in a pass.
@@ -52,7 +53,7 @@ func (p *Pass) Committed() int {
 	return total
 }
 
-// A Scheduler yields passes.
+// A Scheduler yields passes. It is told the time, and never moves it.
 type Scheduler interface {
 	// Next returns the pass that starts at a time, or io.EOF after the last.
 	// The pass is valid until the next call.
@@ -68,12 +69,7 @@ type Options struct {
 	Chunk int
 	// Context is added to every position.
 	Context int
-	// Drafts tokens are verified with each decode token. Each is accepted, if
-	// those before it were, with a chance of Acceptance, and costs DraftTime.
-	Drafts     int
-	Acceptance float64
-	DraftTime  units.Nanoseconds
-	Seed       uint64
+	Speculation
 }
 
 // standInDistance is how far ahead in its sequence a rejected draft borrows its
@@ -81,18 +77,15 @@ type Options struct {
 // their place would fetch exactly what the next pass needs.
 const standInDistance = 16
 
-// acceptanceStream keeps speculation's random numbers apart from others of the same seed.
-const acceptanceStream = 0x5bec
-
 // batcher keeps Batch sequences going, and starts the next when one ends.
 type batcher struct {
 	Options
 	reader traces.Reader
 	// supply is nil if the one lane reads the whole trace.
-	supply *sequences
-	lanes  []*lane
-	random *rand.Rand
-	pass   Pass
+	supply  *sequences
+	lanes   []*lane
+	drafter *Drafter
+	pass    Pass
 }
 
 // New returns the scheduler of a token trace.
@@ -101,7 +94,7 @@ func New(source traces.Source, options Options) (Scheduler, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &batcher{Options: options, reader: reader, random: rand.New(rand.NewPCG(options.Seed, acceptanceStream))}
+	b := &batcher{Options: options, reader: reader, drafter: NewDrafter(options.Speculation)}
 	if options.Batch == 1 {
 		b.lanes = []*lane{{reader: reader}}
 		return b, nil
@@ -164,13 +157,9 @@ func (b *batcher) decode(lane *lane) {
 		return
 	}
 	inSight := lane.run(1 + b.Drafts + standInDistance)
-	count, committed := min(inSight, 1+b.Drafts), 1
-	for committed < count && b.random.Float64() < b.Acceptance {
-		committed++
-	}
+	count, committed := b.drafter.Draft(&b.pass, inSight)
 	b.pass.Tokens = append(b.pass.Tokens, lane.ahead[:committed]...)
 	b.pass.Tokens = append(b.pass.Tokens, lane.ahead[inSight-(count-committed):inSight]...)
-	b.pass.Overhead = max(b.pass.Overhead, b.DraftTime*units.Nanoseconds(count-1))
 	b.addSpan(lane, count, committed)
 }
 

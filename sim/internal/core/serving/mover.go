@@ -3,8 +3,8 @@ package serving
 import (
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/pools"
 	"tiersim/sim/internal/core/prefix"
-	"tiersim/tiers"
 	"tiersim/tiers/units"
 )
 
@@ -19,6 +19,7 @@ const (
 )
 
 // A mover loads cached prefixes and writes new ones down, a block to a transfer.
+// Each load and each write is a stage that runs beside the passes.
 type mover struct {
 	*Config
 	memory *placement.Serving
@@ -30,48 +31,38 @@ type mover struct {
 
 type level struct {
 	*placement.PrefixPool
-	// up and down are nil where nothing has to move.
-	up, down *executor.Path
 	// perBlock is the time that each of many blocks takes to load on an idle machine.
 	perBlock float64
-	writing  executor.Convoy
-}
-
-// A write is the blocks that one pool is sent from above.
-type write struct {
-	level int
-	prefix.Amount
+	// writing holds the writes to the pool that may not have ended, oldest first.
+	writing []*executor.Stage
 }
 
 func newMover(config *Config) mover {
 	m := mover{Config: config, memory: config.Plan.Serving}
-	pathOf := func(hops []executor.Hop) *executor.Path {
-		if len(hops) == 0 {
-			return nil
-		}
-		return &executor.Path{Hops: hops}
-	}
-	for _, pool := range m.memory.Pools {
-		l := level{PrefixPool: pool, up: pathOf(pool.Up), down: pathOf(pool.Down)}
-		if l.up != nil && m.OnHit == Faster {
-			l.perBlock = timeBlocks(config.Plan.Machine, l.up, m.memory.BlockBytes)
+	for i := range m.memory.Pools {
+		l := level{PrefixPool: &m.memory.Pools[i]}
+		if m.OnHit == Faster {
+			const blocks = 64
+			var stage executor.Stage
+			var outcome executor.Outcome
+			for range blocks {
+				addBlock(&stage, l.Up, m.memory.BlockBytes)
+			}
+			m.Executor.Rehearse(&stage, &outcome)
+			l.perBlock = float64(outcome.Times.Total()) / blocks
 		}
 		m.levels = append(m.levels, l)
 	}
 	return m
 }
 
-func timeBlocks(machine *tiers.Machine, path *executor.Path, bytes units.Bytes) float64 {
-	const blocks = 64
-	idle := executor.New(machine, false)
-	var convoy executor.Convoy
-	for range blocks {
-		idle.Send(&convoy, path, bytes, executor.Label{})
+// addBlock has a stage move each part of a block along its own path.
+func addBlock(stage *executor.Stage, parts []placement.BlockPath, bytes units.Bytes) {
+	for i := range parts {
+		if part := units.Bytes(float64(bytes) * parts[i].Share); part > 0 {
+			stage.Needs = append(stage.Needs, executor.Need{Task: executor.NoTask, Bytes: part, Path: &parts[i].Path, ID: -1})
+		}
 	}
-	for !convoy.Arrived() && idle.Now() < tiers.Never {
-		idle.Wait(tiers.Never)
-	}
-	return float64(idle.Now()) / blocks
 }
 
 func (m *mover) notePrefill(from, to int, took units.Nanoseconds) {
@@ -79,12 +70,13 @@ func (m *mover) notePrefill(from, to int, took units.Nanoseconds) {
 }
 
 // load starts to bring up the blocks that a request will reuse, and returns the tokens in them.
-func (m *mover) load(convoy *executor.Convoy, blocks []prefix.Block) (tokens int) {
+func (m *mover) load(stage *executor.Stage, blocks []prefix.Block) (tokens int) {
+	stage.Label = executor.Label{What: "prefix load", Layer: -1}
 	for _, block := range blocks[:m.worthLoading(blocks)] {
-		if tokens += block.Tokens; m.levels[block.Level].up != nil {
-			m.Executor.Send(convoy, m.levels[block.Level].up, m.memory.BytesOf(1, int64(block.Tokens)), executor.Label{What: "prefix load", Layer: -1, ID: -1})
-		}
+		tokens += block.Tokens
+		addBlock(stage, m.levels[block.Level].Up, m.memory.BytesOf(1, int64(block.Tokens)))
 	}
+	m.Executor.Start(stage)
 	return tokens
 }
 
@@ -93,7 +85,7 @@ func (m *mover) worthLoading(blocks []prefix.Block) int {
 	var loading, bestGain float64
 	best, tokens := 0, 0
 	for i, block := range blocks {
-		if block.Level == prefix.Missed || m.OnHit == Recompute && m.levels[block.Level].up != nil {
+		if block.Level == len(m.levels) || m.OnHit == Recompute && m.levels[block.Level].Up != nil {
 			break
 		}
 		tokens += block.Tokens
@@ -109,29 +101,35 @@ func (m *mover) worthLoading(blocks []prefix.Block) int {
 	return best
 }
 
-func writesOf(tallies []prefix.Tally) (writes []write) {
-	for level := range tallies {
-		if tallies[level].Written.Blocks > 0 {
-			writes = append(writes, write{level, tallies[level].Written})
+// write sends blocks down, behind demand.
+func (m *mover) write(writes []pools.Write) {
+	for i := 0; i < len(m.levels) && len(writes) > 0; i++ {
+		l, stage := &m.levels[i], &executor.Stage{Label: executor.Label{What: "prefix write", Layer: -1}, Deferred: true}
+		for _, write := range writes {
+			if write.To == i {
+				addBlock(stage, l.Down, write.Bytes)
+			}
 		}
+		m.Executor.Start(stage)
+		l.writing = append(l.writing, stage)
 	}
-	return writes
 }
 
-// write sends blocks down, behind demand.
-func (m *mover) write(writes []write) {
-	for _, w := range writes {
-		l, left := &m.levels[w.level], m.memory.BytesOf(w.Blocks, w.Tokens)
-		for l.writing.Background = true; left > 0 && l.down != nil; left -= m.memory.BlockBytes {
-			m.Executor.Send(&l.writing, l.down, min(left, m.memory.BlockBytes), executor.Label{What: "prefix write", Layer: -1, ID: -1})
-		}
+// backlog returns the bytes that have yet to be written to the pool.
+func (l *level) backlog() (bytes units.Bytes) {
+	for len(l.writing) > 0 && !l.writing[0].Running() {
+		l.writing = l.writing[1:]
 	}
+	for _, stage := range l.writing {
+		bytes += stage.Pending
+	}
+	return bytes
 }
 
 // keepsUp is false while more waits to be written to a pool than the place it comes from can hold.
 func (m *mover) keepsUp() bool {
 	for i := range m.levels {
-		if m.levels[i].writing.Bytes > m.levels[i].Buffer {
+		if m.levels[i].backlog() > m.levels[i].Buffer {
 			return false
 		}
 	}
@@ -140,7 +138,7 @@ func (m *mover) keepsUp() bool {
 
 func (m *mover) written() bool {
 	for i := range m.levels {
-		if !m.levels[i].writing.Arrived() {
+		if m.levels[i].backlog() > 0 {
 			return false
 		}
 	}

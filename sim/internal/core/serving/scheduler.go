@@ -7,6 +7,8 @@ import (
 
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/pools"
+	"tiersim/sim/internal/core/prefix"
 	"tiersim/sim/internal/core/schedule"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
@@ -17,20 +19,31 @@ import (
 // Config is what a scheduler works with.
 type Config struct {
 	Workload Workload
-	Cache    *Cache
+	// Cache is nil for a trace without hashes.
+	Cache *prefix.Store
+	// Warmup is the number of requests that are not scored.
+	Warmup   int64
 	Plan     *placement.Plan
-	Executor *executor.Executor
+	Executor Executor
 	// Rate multiplies the rate of arrival.
 	Rate float64
 	// Batch is the most requests under way at once, and Chunk the most tokens in a prefill pass.
 	Batch, Chunk int
 	OnHit        OnHit
+	Speculation  schedule.Speculation
 	// Work returns what it takes, in any unit, to compute the first tokens of a prompt.
 	Work func(tokens int) float64
 	// StandIns is nil for a model without experts.
 	StandIns *StandIns
 	// Done gets each scored request as it ends.
 	Done func(*Record) error
+}
+
+// An Executor is what a scheduler may do with the hardware. None of it moves the clock.
+type Executor interface {
+	Start(*executor.Stage)
+	Rehearse(*executor.Stage, *executor.Outcome)
+	Meter(on bool)
 }
 
 // A Scheduler serves requests first come, first served, with continuous batching.
@@ -45,17 +58,18 @@ type Scheduler struct {
 	feed     *feed
 	standIns *standIns
 	mover    mover
+	drafter  *schedule.Drafter
 
 	// next is the first request that has not been admitted, and admitted counts the others.
 	next     *requests.Request
 	admitted int64
 	// prompting holds the admitted requests that have no token yet, and decoding the others.
 	prompting, decoding []*job
-	// own is the KV that they hold outside the top pool.
-	own units.Bytes
-	// topSlots is the size of a top pool that shares their room, when they leave it all.
-	topSlots int64
-	warm     bool
+	// own is the KV that they have outside the top pool of prefixes.
+	own  units.Bytes
+	warm bool
+	// lanes lists the places in the batch that are free, if each request has pages of its own.
+	lanes []int
 
 	pass    schedule.Pass
 	started units.Nanoseconds
@@ -67,23 +81,27 @@ type Scheduler struct {
 type job struct {
 	Record
 	place int64
-	names []uint64
+	lane  int
+	// held lists the blocks of its prompt that it reads in the top pool.
+	held []int32
 	// It has the KV of position tokens, and ends with that of end.
 	position, end int
 	own           units.Bytes
 	admitted      units.Nanoseconds
-	loading       executor.Convoy
+	loading       executor.Stage
 	// writes is what each pool is sent once the prompt has been read.
-	writes  []write
-	begun   bool
-	standIn traces.Reader
+	writes []pools.Write
+	// spills is true if its KV will outgrow the memory for it.
+	begun, spills bool
+	standIn       traces.Reader
 }
 
 // NewScheduler returns a scheduler that has admitted nothing.
 func NewScheduler(config Config) (s *Scheduler, err error) {
-	s = &Scheduler{Config: config, memory: config.Plan.Serving, feed: config.Workload.open()}
-	if s.mover = newMover(&s.Config); s.memory.Shared {
-		s.topSlots = s.Cache.Levels[0].Slots
+	s = &Scheduler{Config: config, memory: config.Plan.Serving, feed: config.Workload.open(), drafter: schedule.NewDrafter(config.Speculation)}
+	s.mover = newMover(&s.Config)
+	for lane := range s.memory.Lanes {
+		s.lanes = append(s.lanes, s.memory.Lanes-1-lane)
 	}
 	if config.StandIns != nil {
 		s.standIns = newStandIns(*config.StandIns)
@@ -103,31 +121,26 @@ func (s *Scheduler) Close() error {
 	return s.standIns.close()
 }
 
-// Next returns the next pass. While there is none to run, it moves the executor's clock on.
+// Next implements [schedule.Scheduler].
 func (s *Scheduler) Next(now units.Nanoseconds) (*schedule.Pass, error) {
 	if err := s.endPass(now); err != nil {
 		return nil, err
 	}
-	s.pass = schedule.Pass{Tokens: s.pass.Tokens[:0], Spans: s.pass.Spans[:0]}
-	for ; now < tiers.Never; now = s.Executor.Now() {
-		if err := s.admit(now); err != nil {
-			return nil, err
-		}
-		s.started = now
-		switch {
-		case len(s.prompting) > 0 && s.prompting[0].loading.Arrived():
-			return &s.pass, s.prefill(s.prompting[0], now)
-		case len(s.decoding) > 0:
-			return &s.pass, s.decode()
-		case s.next == nil && len(s.prompting) == 0 && s.mover.written():
-			return nil, io.EOF
-		case s.next != nil && s.arrival(s.next) > now:
-			s.Executor.Wait(s.arrival(s.next))
-		default:
-			s.Executor.Wait(tiers.Never)
-		}
+	if err := s.admit(now); err != nil {
+		return nil, err
 	}
-	return nil, executor.ErrEndless
+	s.pass, s.started = schedule.Pass{Tokens: s.pass.Tokens[:0], Spans: s.pass.Spans[:0], Wake: tiers.Never}, now
+	switch {
+	case len(s.prompting) > 0 && !s.prompting[0].loading.Running():
+		return &s.pass, s.prefill(s.prompting[0], now)
+	case len(s.decoding) > 0:
+		return &s.pass, s.decode()
+	case s.next == nil && len(s.prompting) == 0 && s.mover.written():
+		return nil, io.EOF
+	case s.next != nil && s.arrival(s.next) > now:
+		s.pass.Wake = s.arrival(s.next)
+	}
+	return &s.pass, nil
 }
 
 func (s *Scheduler) arrival(request *requests.Request) units.Nanoseconds {
@@ -138,25 +151,21 @@ func (s *Scheduler) arrival(request *requests.Request) units.Nanoseconds {
 }
 
 func (s *Scheduler) admit(now units.Nanoseconds) (err error) {
-	for err == nil && s.next != nil && s.arrival(s.next) <= now && s.mover.keepsUp() {
-		request, underWay := s.next, len(s.prompting)+len(s.decoding)
-		end := request.Input + decodeTokens(request)
-		own := s.memory.KVOf(end)
-		if s.Cache.Pins {
-			own = max(0, own-s.memory.BlockBytes*units.Bytes(len(request.Blocks)))
-		}
-		// One that is too large for the room runs alone, and spills.
-		if underWay == s.Batch || underWay > 0 && s.own+own+s.memory.BlockBytes*units.Bytes(s.Cache.PinnedWith(request.Blocks)) > s.memory.Room {
-			return nil
-		}
+	for err == nil && s.next != nil && s.arrival(s.next) <= now && s.hasPlaceFor(s.next) && s.mover.keepsUp() {
+		request, scored := s.next, s.admitted >= s.Warmup
 		// Loads and writes belong to no pass, so all that happens from the first scored request on is metered.
-		s.Executor.Meter(s.admitted >= s.Cache.Warmup)
-		s.hold(own)
-		record, blocks, tallies := s.Cache.use(s.admitted, request)
-		j := &job{Record: record, place: s.admitted, end: end, own: own, admitted: now, writes: writesOf(tallies)}
-		if s.Cache.Pins {
-			j.names = slices.Clone(request.Blocks)
+		s.Executor.Meter(scored)
+		record, blocks := lookUp(s.Cache, request, scored)
+		j := &job{Record: record, place: s.admitted, end: request.Input + decodeTokens(request), admitted: now}
+		if s.memory.SharesBlocks {
+			j.held = s.Cache.Hold(blocks)
 		}
+		if last := len(s.lanes) - 1; last >= 0 {
+			j.lane, s.lanes = s.lanes[last], s.lanes[:last]
+		}
+		j.own = max(0, min(s.memory.KVOf(j.end), s.memory.KVBytes)-s.memory.BlockBytes*units.Bytes(len(j.held)))
+		j.spills = s.memory.Lanes == 0 && s.memory.KVOf(j.end) > s.memory.KVBytes
+		j.writes = slices.Clone(s.claim(j.own))
 		// The last token of a prompt is always computed, for its logits.
 		j.Arrival, j.Reused = s.arrival(request), min(s.mover.load(&j.loading, blocks), request.Input-1)
 		j.position, s.prompting, s.admitted = j.Reused, append(s.prompting, j), s.admitted+1
@@ -165,47 +174,64 @@ func (s *Scheduler) admit(now units.Nanoseconds) (err error) {
 	return err
 }
 
-// hold takes room for a request's own KV, or gives it back. A top pool that shares the room has the rest.
-func (s *Scheduler) hold(bytes units.Bytes) {
-	if s.own += bytes; s.topSlots > 0 {
-		s.Cache.Levels[0].Slots = min(int64(max(0, s.memory.Room-s.own)/max(1, s.memory.BlockBytes)), s.topSlots)
+// hasPlaceFor reports whether a request and the KV that it will end with fit beside those under way. One always fits alone.
+func (s *Scheduler) hasPlaceFor(request *requests.Request) bool {
+	underWay := len(s.prompting) + len(s.decoding)
+	switch {
+	case s.memory.Lanes > 0:
+		return len(s.lanes) > 0
+	case underWay == 0 || underWay == s.Batch:
+		return underWay == 0
 	}
+	needed := s.memory.KVOf(request.Input + decodeTokens(request))
+	if s.memory.SharesBlocks {
+		all, own := s.Cache.Held(request.Blocks)
+		needed = max(needed, s.memory.BlockBytes*units.Bytes(len(request.Blocks))) + s.memory.BlockBytes*units.Bytes(all-own)
+	}
+	return s.own+needed <= s.memory.KVBytes
+}
+
+// claim takes memory for a request's own KV, or gives it back. A top pool of prefixes that borrows that memory has the rest.
+// It returns what the cache has had to write down since the last call.
+func (s *Scheduler) claim(bytes units.Bytes) []pools.Write {
+	if s.own += bytes; s.Cache == nil {
+		return nil
+	}
+	if s.memory.Borrows {
+		s.Cache.Resize(min(int64(max(0, s.memory.KVBytes-s.own)/max(1, s.memory.BlockBytes)), s.memory.Pools[0].CapacitySlots))
+	}
+	return s.Cache.Writes()
 }
 
 func (s *Scheduler) prefill(j *job, now units.Nanoseconds) (err error) {
 	if !j.begun {
 		j.Load = max(0, j.loading.Ended-j.admitted)
-		j.Queue, j.begun, s.warm = now-j.Arrival-j.Load, true, j.place >= s.Cache.Warmup
+		j.Queue, j.begun, s.warm = now-j.Arrival-j.Load, true, j.place >= s.Warmup
 	}
 	count := min(s.Chunk, j.Input-j.position)
 	s.pass.Phase = traces.Prefill
-	if s.addSpan(j, count); s.standIns != nil {
+	if s.addSpan(j, count, count); s.standIns != nil {
 		s.pass.Tokens, err = s.standIns.prefill(s.pass.Tokens, count)
 	}
-	s.spill(j)
 	return err
 }
 
 func (s *Scheduler) decode() (err error) {
 	for _, j := range s.decoding {
-		s.addSpan(j, 1)
+		tokens, committed := s.drafter.Draft(&s.pass, j.end-j.position)
+		s.addSpan(j, tokens, committed)
 	}
-	if s.spill(s.decoding[0]); s.standIns != nil {
-		s.pass.Tokens, err = s.standIns.decode(s.pass.Tokens, s.decoding)
+	if s.standIns != nil {
+		s.pass.Tokens, err = s.standIns.decode(s.pass.Tokens, s.decoding, s.pass.Spans)
 	}
 	return err
 }
 
-func (s *Scheduler) addSpan(j *job, tokens int) {
-	s.pass.Spans = append(s.pass.Spans, schedule.Span{Seq: int(j.place), Position: j.position, Tokens: tokens, Committed: tokens})
-	j.position += tokens
-}
-
-// spill tells the pass how much of a request's KV is beyond the room. Only one that runs alone has any.
-func (s *Scheduler) spill(j *job) {
-	if kv := s.memory.KVOf(j.position); kv > s.memory.Room {
-		s.pass.Spilled = 1 - float64(s.memory.Room)/float64(kv)
-	}
+func (s *Scheduler) addSpan(j *job, tokens, committed int) {
+	s.pass.Spans = append(s.pass.Spans, schedule.Span{Seq: int(j.place), Lane: j.lane, Position: j.position, Tokens: tokens, Committed: committed})
+	j.position += committed
+	// A request that outgrows the memory runs alone.
+	s.pass.Fits = s.memory.Lanes == 0 && !j.spills
 }
 
 // endPass moves on the requests of the pass that has just run.
@@ -232,16 +258,19 @@ func (s *Scheduler) endPass(now units.Nanoseconds) (err error) {
 }
 
 func (s *Scheduler) finish(j *job, now units.Nanoseconds) error {
-	s.hold(-j.own)
-	tallies := s.Cache.Release(j.names, j.Input)
-	s.Cache.count(j.place, tallies)
-	if s.mover.write(writesOf(tallies)); j.standIn != nil {
+	if s.memory.SharesBlocks {
+		s.Cache.Release(j.held)
+	}
+	if s.mover.write(s.claim(-j.own)); s.memory.Lanes > 0 {
+		s.lanes = append(s.lanes, j.lane)
+	}
+	if j.standIn != nil {
 		s.standIns.free = append(s.standIns.free, j.standIn)
 	}
-	if j.place < s.Cache.Warmup {
+	if j.place < s.Warmup {
 		return nil
 	}
-	if s.memory.KVOf(j.end) > s.memory.Room {
+	if j.spills {
 		s.Spills++
 	}
 	j.Decode = now - j.Arrival - j.FirstToken()

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"tiersim/sim/internal/core/schedule"
 	"tiersim/traces"
 )
 
@@ -65,6 +66,7 @@ func (s *standIns) condense(length int) (kept []*traces.Token, err error) {
 		}
 		if at < s.Most {
 			token = copyOf(token)
+			token.Phase = traces.Prefill
 			kept = append(kept, token)
 		}
 		for _, row := range token.Rows {
@@ -83,15 +85,16 @@ func (s *standIns) condense(length int) (kept []*traces.Token, err error) {
 }
 
 func copyOf(token *traces.Token) *traces.Token {
-	copied := &traces.Token{Phase: traces.Prefill}
+	copied := &traces.Token{Phase: token.Phase}
 	for _, row := range token.Rows {
 		copied.Rows = append(copied.Rows, traces.Row{Layer: row.Layer, Kind: row.Kind, IDs: slices.Clone(row.IDs)})
 	}
 	return copied
 }
 
-func (s *standIns) decode(tokens []*traces.Token, batch []*job) ([]*traces.Token, error) {
-	for _, j := range batch {
+// decode appends the tokens that stand for a batch, whose spans are in its order.
+func (s *standIns) decode(tokens []*traces.Token, batch []*job, spans []schedule.Span) ([]*traces.Token, error) {
+	for i, j := range batch {
 		if j.standIn == nil && len(s.free) == 0 && len(s.opened) < s.Most {
 			reader, err := s.open(1 + len(s.opened))
 			if err != nil {
@@ -102,7 +105,11 @@ func (s *standIns) decode(tokens []*traces.Token, batch []*job) ([]*traces.Token
 		if last := len(s.free) - 1; j.standIn == nil && last >= 0 {
 			j.standIn, s.free = s.free[last], s.free[:last]
 		}
-		if j.standIn != nil {
+		for n := 0; j.standIn != nil && n < spans[i].Tokens && len(tokens) < s.Most; n++ {
+			if n > 0 {
+				// The reader is about to reuse the last one.
+				tokens[len(tokens)-1] = copyOf(tokens[len(tokens)-1])
+			}
 			token, err := j.standIn.Next()
 			if err != nil {
 				return nil, err

@@ -80,7 +80,8 @@ type Survey struct {
 	Requests, Blocks int64
 	// DecodeTokens leaves out the first token of each answer, which its prefill makes.
 	DecodeTokens, PromptTokens int64
-	LongestContext             int
+	// LongestPrompt is in blocks.
+	LongestContext, LongestPrompt int
 	// First and Last are the earliest arrival and the latest.
 	First, Last units.Nanoseconds
 }
@@ -92,6 +93,7 @@ func (w Workload) Survey() (Survey, error) {
 		s.Requests, s.Blocks = s.Requests+1, s.Blocks+int64(len(request.Blocks))
 		s.DecodeTokens, s.PromptTokens = s.DecodeTokens+int64(decodeTokens(request)), s.PromptTokens+int64(request.Input)
 		s.LongestContext = max(s.LongestContext, request.Input+decodeTokens(request))
+		s.LongestPrompt = max(s.LongestPrompt, len(request.Blocks))
 		s.First, s.Last = min(s.First, request.Arrival), max(s.Last, request.Arrival)
 		return nil
 	})
@@ -100,12 +102,12 @@ func (w Workload) Survey() (Survey, error) {
 
 func decodeTokens(request *requests.Request) int { return max(0, request.Output-1) }
 
-// Ceiling returns what an unlimited cache would do after a warm-up of so many requests.
-func (w Workload) Ceiling(survey Survey, warmup int64) (prefix.Ceiling, error) {
-	return prefix.FindCeiling(func(visit func([]uint64, int, bool)) error {
+// Prompts returns the workload's prompts, of which all but the first few are scored.
+func (w Workload) Prompts(unscored int64) prefix.Prompts {
+	return func(visit func([]uint64, int, bool)) error {
 		return w.each(func(place int64, request *requests.Request) error {
-			visit(request.Blocks, request.Input, place >= warmup)
+			visit(request.Blocks, request.Input, place >= unscored)
 			return nil
 		})
-	}, survey.Blocks, w.Trace.Info().BlockTokens)
+	}
 }

@@ -194,7 +194,7 @@ func remarks(plan *placement.Plan) (lines []string) {
 		pool := plan.Elastic.Pool
 		lines = append(lines, fmt.Sprintf("pool %s starts at %s, and shrinks as KV grows", pool.Name, pool.Capacity.Rounded()))
 	}
-	if plan.Serving != nil && plan.Serving.Shared {
+	if plan.Serving != nil && plan.Serving.Borrows {
 		lines = append(lines, fmt.Sprintf("pool %s has the room that the KV of requests leaves", plan.Serving.Pools[0].Name))
 	}
 	if plan.HostLayers > 0 {

@@ -15,7 +15,6 @@ import (
 	"tiersim/sim/internal/study/scenario"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/tools/measured"
-	"tiersim/traces"
 )
 
 // A trial is a row and the run that predicts it.
@@ -47,7 +46,7 @@ func (t *trial) estimate(e *engine.Engine) float64 {
 }
 
 func (t *trial) priced(e *engine.Engine) float64 {
-	return e.Costs(t.spec.Plan.Machine, t.spec.Plan.Host, t.spec.Binding.Model).Seconds(&t.work) / t.tokens
+	return e.Costs(t.spec.Plan.Machine, t.spec.Plan.Host).PriceAll(&t.work).Total() / t.tokens
 }
 
 // inputsOf loads the model, the machine and any trace that a row names.
@@ -101,23 +100,19 @@ func (t *trial) simulate(ctx context.Context, e *engine.Engine) (float64, error)
 	}
 	t.regime, t.tokens = outcome.Regime, float64(outcome.DecodeTokens)
 	seconds := outcome.Times.Total().Seconds() / t.tokens
+	t.work = outcome.Work
 	t.rest = seconds - t.priced(e)
 	return seconds, nil
 }
 
 // run makes the row's run with an engine, and keeps its spec and the work of its scored decode passes.
 func (t *trial) run(ctx context.Context, e *engine.Engine) (*study.Outcome, error) {
-	inputs, counting := t.inputs, *e
-	inputs.Engine, counting.Tally = &counting, &engine.Work{}
+	inputs := t.inputs
+	inputs.Engine = e
 	run, err := study.NewRun(ctx, inputs, t.registry)
 	if err != nil {
 		return nil, err
 	}
-	t.spec, t.work = run.Spec, engine.Work{}
-	return run.Execute(ctx, replay.Observers{Pass: func(record replay.PassRecord) error {
-		if record.Phase == traces.Decode {
-			t.work.Add(counting.Tally)
-		}
-		return nil
-	}})
+	t.spec = run.Spec
+	return run.Execute(ctx, replay.Observers{})
 }

@@ -1,0 +1,127 @@
+package planner
+
+import (
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/model"
+	"tiersim/traces"
+)
+
+// compile turns the model into stages, once for a run. It is the only place that knows a transformer.
+func (p *Planner) compile() {
+	sets := p.objectSets()
+	p.launches, p.handoff = [2]engine.Launches{{Passes: 1}, {Passes: 1}}, p.costs.Overhead(&engine.Launches{Handoffs: 1})
+	for index, number := range p.Layers {
+		own := &sets[number]
+		operators := append(p.attentionOperators(&own[traces.Tile], &own[traces.KV]), p.expertOperators(&own[traces.Expert])...)
+		l := layer{index: index, stages: p.fuse(number, operators), handsOff: number+1 >= p.Plan.HostLayers}
+		for batched := range l.overhead {
+			launches := engine.Launches{Layers: 1, BatchedLayers: int64(batched), RoutedLayers: int64(min(1, p.Model.Layers[number].Expert.Bytes))}
+			l.overhead[batched] = p.costs.Overhead(&launches)
+			p.launches[batched].Add(&launches)
+		}
+		p.layers = append(p.layers, l)
+	}
+	head := readSpec{selector: logits{}, unit: p.unitOf(p.Model.Head), processor: p.Plan.ProcessorOf(len(p.Model.Layers))}
+	p.layers = append(p.layers, layer{index: len(p.Layers), stages: p.fuse(-1, []operator{{name: "head", reads: []*read{{readSpec: head}}}})})
+}
+
+// attentionOperators returns a layer's work up to and including its router.
+func (p *Planner) attentionOperators(tiles, pages *objectSet) []operator {
+	sizes, processor := &p.Model.Layers[pages.number], p.Plan.ProcessorOf(pages.number)
+	var attention []*read
+	if sizes.StateBytes > 0 {
+		attention = append(attention, &read{readSpec: readSpec{selector: states{}, op: engine.Attention, unit: unit{bytes: sizes.StateBytes}, processor: processor}})
+	}
+	if sizes.KVBytes > 0 || sizes.AttentionFLOPs > 0 {
+		spec := readSpec{selector: p.sequences.windowOf(p, pages, sizes.Window), op: engine.Attention, unit: unit{bytes: sizes.KVBytes, flops: sizes.AttentionFLOPs}, processor: processor}
+		attention = append(attention, pages.read(spec, 0))
+	}
+	count := int32(tiles.Counts[tiles.number])
+	if sizes.ProjectionBytes == 0 || count == 0 {
+		return []operator{{name: "attention", reads: append(p.denseReads(tiles, 0, count), attention...)}}
+	}
+	// A tile that holds the end of the projections is read with them.
+	first := min(count, int32((sizes.ProjectionBytes-1)/tiles.Bytes[tiles.number]+1))
+	return []operator{
+		{name: "projections", reads: p.denseReads(tiles, 0, first)},
+		{name: "attention", reads: attention, waits: pages.listed},
+		{name: "feed-forward", reads: p.denseReads(tiles, first, count), waits: tiles.listed},
+	}
+}
+
+// denseReads returns the read of a range of a layer's tiles, if that has any.
+func (p *Planner) denseReads(tiles *objectSet, first, end int32) []*read {
+	if first == end {
+		return nil
+	}
+	dense := p.Model.Layers[tiles.number].Dense
+	all, tile := p.unitOf(dense), int64(tiles.Bytes[tiles.number])
+	tiles.guessing = asOneToken{tileRange{0, int32(tiles.Counts[tiles.number]), tile, int64(dense.Bytes)}}
+	r := tiles.read(readSpec{
+		selector: tileRange{first, end, tile, int64(dense.Bytes)},
+		unit:     unit{1, all.flops / float64(dense.Bytes), all.unpack / float64(dense.Bytes)},
+	}, 0)
+	if r.processor != p.Plan.Host {
+		r.hostShare = p.DenseShare
+	}
+	return []*read{r}
+}
+
+// expertOperators returns a layer's routed experts. If several GPUs hold them, tokens travel there and back.
+func (p *Planner) expertOperators(experts *objectSet) []operator {
+	spec := readSpec{selector: routed{}, sampled: true, unit: p.unitOf(p.Model.Layers[experts.number].Expert)}
+	compute := operator{name: "experts", waits: true}
+	experts.guessing = routed{}
+	for gpu := range experts.stores {
+		if len(experts.stores) > 1 {
+			spec.selector = gpuShare{gpu, len(experts.stores)}
+		}
+		compute.reads = append(compute.reads, experts.read(spec, gpu))
+	}
+	if len(experts.stores) <= 1 {
+		return []operator{compute}
+	}
+	collective := func(name string, e exchange) operator {
+		return operator{name: name, waits: true, reads: []*read{{set: experts, readSpec: readSpec{selector: e, sampled: true, unit: spec.unit}}}}
+	}
+	return []operator{collective("dispatch", exchange{}), compute, collective("combine", exchange{back: true})}
+}
+
+func (p *Planner) unitOf(weights model.Weights) unit {
+	const flopsPerWeight = 2
+	return unit{weights.Bytes, weights.FLOPs, float64(p.Model.UnpackFLOPs * weights.FLOPs / flopsPerWeight)}
+}
+
+// objectSets returns the sets by block and then by kind, each with the stores that placement gave it.
+func (p *Planner) objectSets() [][3]objectSet {
+	sets := make([][3]objectSet, len(p.Model.Layers))
+	for _, number := range p.Layers {
+		for kind := range sets[number] {
+			sets[number][kind] = objectSet{
+				Objects: p.Plan.Objects[kind], number: number, inTrace: p.TraceLayers[number], inMain: -1,
+				listed: p.Listed[kind], miss: p.Miss[kind], admitsPrefill: p.PrefillAdmits,
+			}
+		}
+		experts := &sets[number][traces.Expert]
+		experts.listed, experts.comparesHits = true, p.CompareHits
+		// KV has nowhere else to go.
+		sets[number][traces.KV].admitsPrefill = true
+	}
+	for _, planned := range p.Plan.Stores {
+		st := p.newStore(planned)
+		for _, number := range planned.Layers {
+			s := &sets[number][planned.Kind]
+			if s.stores = append(s.stores, st); st.main != nil && s.inMain < 0 {
+				s.inMain, p.main = len(p.main), append(p.main, s)
+			}
+		}
+	}
+	for _, key := range p.Replicated {
+		experts := &sets[key.Layer][traces.Expert]
+		if experts.replicas == nil {
+			experts.replicas = make([]bool, experts.PerLayer)
+		}
+		experts.replicas[key.ID] = true
+	}
+	return sets
+}

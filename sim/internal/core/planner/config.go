@@ -1,0 +1,67 @@
+package planner
+
+import (
+	"tiersim/policies"
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/core/executor"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/pools"
+	"tiersim/sim/model"
+)
+
+// Options say how a model's passes are run.
+type Options struct {
+	Model *model.Model
+	// Layers lists the blocks to replay. TraceLayers gives, by block, its number in the trace.
+	Layers, TraceLayers []int
+	// Listed tells, by kind, whether the trace has rows of it.
+	Listed [3]bool
+	Plan   *placement.Plan
+	Engine *engine.Engine
+
+	// Sequential makes each object a step of its own.
+	Sequential bool
+	// Overlap lets a processor work before all that it reads has arrived.
+	Overlap bool
+	// PrefillAdmits is false if a prefill leaves the pools of weights as they are.
+	// PrefillStreams sends the host's work to the first processor for a prefill.
+	PrefillAdmits, PrefillStreams bool
+	// DenseShare is the part of the dense work that the host does.
+	DenseShare float64
+	// Context is added to the position of every token, and a page of KV has PageTokens.
+	Context, PageTokens int
+
+	// Guesses are made Ahead layers early, and travel in Chunks.
+	Ahead, Chunks int
+	// Miss is by kind.
+	Miss [3]MissAction
+	// Uploads is how many of a layer's misses may be on their way up to main while the host computes them.
+	Uploads int
+	// Replicated lists the experts that are on every GPU.
+	Replicated []pools.Key
+	// CompareHits asks for the trace's hit flags to be checked.
+	CompareHits bool
+	// Plain turns the shortcuts off, to test them.
+	Plain bool
+}
+
+// A MissAction is what becomes of an object that the top pool lacks.
+type MissAction uint8
+
+// The miss actions.
+const (
+	Fetch MissAction = iota
+	OnHost
+	Split
+)
+
+// Config is what a planner works with.
+type Config struct {
+	Options
+	Pools map[*placement.Pool]*pools.Pool
+	// Executor is nil for a run with no clock.
+	Executor *executor.Executor
+	// Router and Prefetcher may be nil. Their layers are those of main.
+	Router     policies.Router
+	Prefetcher policies.Prefetcher
+}

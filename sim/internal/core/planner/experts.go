@@ -1,0 +1,150 @@
+package planner
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"tiersim/tiers/units"
+	"tiersim/traces"
+)
+
+// routed selects the experts that the trace lists, or that a routing rule puts in their place. Its unit is an expert.
+type routed struct{}
+
+// routing is the choice of experts in the running layer.
+type routing struct {
+	// chosen has a list for each token, and step their union.
+	chosen [][]int32
+	step   *step
+	// That is merged, or for one token single, which borrows its list.
+	merged, single step
+	// rerouted is memory for the routing rule, which asks resident about set.
+	rerouted [][]int32
+	set      *objectSet
+	resident func(id int32) bool
+	parallel
+}
+
+// oneUseEach describes any number of experts that one token uses.
+var oneUseEach = []group{{end: math.MaxInt32, each: amount{1, 1}}}
+
+func (routed) covers(int32) bool { return true }
+
+func (routed) choose(p *Planner, r *read) *step {
+	rows, routing := p.rows.gather(r.set), &p.routing
+	if len(rows) == 1 && p.Router == nil {
+		return routing.ofOneToken(rows[0].IDs)
+	}
+	routing.chosen = routing.chosen[:0]
+	for _, row := range rows {
+		routing.chosen = append(routing.chosen, row.IDs)
+	}
+	if p.Router != nil && p.pass.Phase == traces.Decode {
+		p.route(r.set, rows)
+	}
+	if len(rows) == 1 {
+		return routing.ofOneToken(routing.chosen[0])
+	}
+	routing.step = &routing.merged
+	routing.step.reset()
+	ids, uses := p.rows.merge(routing.chosen, r.set.PerLayer)
+	for at, id := range ids {
+		routing.step.add(id, 1, float64(uses[at]))
+	}
+	return routing.step
+}
+
+// ofOneToken returns the step of a pass that has nothing to merge.
+func (r *routing) ofOneToken(ids []int32) *step {
+	r.single.ids, r.step = ids, &r.single
+	if count := len(ids); count != r.single.objects {
+		r.single = step{amount: amount{int64(count), float64(count)}, objects: count, asked: int64(count), ids: ids, groups: oneUseEach, alike: true}
+	}
+	return r.step
+}
+
+// lists returns the experts of each token.
+func (r *routing) lists() [][]int32 {
+	if r.step == &r.single {
+		r.chosen = append(r.chosen[:0], r.single.ids)
+	}
+	return r.chosen
+}
+
+func (routed) used(p *Planner, _ *objectSet) ([][]int32, []int32, bool) {
+	return p.routing.lists(), p.routing.step.ids, p.pass.Phase == traces.Decode
+}
+
+func (routed) ahead(p *Planner, s *objectSet) []*traces.Row {
+	p.rowsAhead = p.rows.peek(p.rowsAhead[:0], s)
+	return p.rowsAhead
+}
+
+func (routed) bytesOf(_ *Planner, s *objectSet, _ int32) units.Bytes { return s.Bytes[s.number] }
+
+func (p *Planner) route(s *objectSet, rows []*traces.Row) {
+	for len(p.routing.rerouted) < len(rows) {
+		p.routing.rerouted = append(p.routing.rerouted, nil)
+	}
+	p.routing.set = s
+	for i, row := range rows {
+		if len(row.IDs) == 0 {
+			continue
+		}
+		if p.counts.Choices++; s.inMain < 0 {
+			continue
+		}
+		if err := p.reroute(s, i, row); err != nil {
+			p.fail(fmt.Errorf("%s: %w", p.rows.describe(s, i), err))
+		}
+	}
+}
+
+func (p *Planner) isResident(id int32) bool { return p.routing.set.holdsInMain(id) }
+
+func (p *Planner) reroute(s *objectSet, token int, row *traces.Row) error {
+	before, missing := mass(row, row.IDs)
+	if missing >= 0 {
+		return fmt.Errorf("expert %d was used, but is not among the candidates: record the router's top N, the chosen included", missing)
+	}
+	chosen := p.Router.Route(s.inMain, row, p.routing.resident, p.routing.rerouted[token][:0])
+	p.routing.rerouted[token] = chosen
+	swaps := 0
+	for i, id := range chosen {
+		if uint(id) >= uint(p.Model.Experts) || i >= len(row.IDs) || slices.Contains(chosen[:i], id) {
+			return fmt.Errorf("the routing rule chose %v: it must name at most %d different experts of the layer", chosen, len(row.IDs))
+		}
+		if !slices.Contains(row.IDs, id) {
+			swaps++
+		}
+	}
+	p.routing.chosen[token] = chosen
+	drops := len(row.IDs) - len(chosen)
+	if swaps+drops > 0 && before > 0 {
+		after, _ := mass(row, chosen)
+		p.counts.MassLost += 1 - after/before
+	}
+	p.counts.Swaps += int64(swaps)
+	p.counts.Drops += int64(drops)
+	return nil
+}
+
+// mass adds up the router's scores of some experts, or else their weights.
+// missing is the first that has neither, or -1.
+func mass(row *traces.Row, ids []int32) (total float64, missing int32) {
+	known, values := row.Candidates, row.Scores
+	if len(values) == 0 {
+		known, values = row.IDs, row.Weights
+	}
+	missing = -1
+	for _, id := range ids {
+		switch at := slices.Index(known, id); {
+		case at < 0 && missing < 0:
+			missing = id
+		case at >= 0 && at < len(values):
+			total += float64(values[at])
+		}
+	}
+	return total, missing
+}

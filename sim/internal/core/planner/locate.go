@@ -1,0 +1,87 @@
+package planner
+
+import (
+	"tiersim/sim/internal/core/executor"
+)
+
+// A run is objects of a step that are alike, were found in one place, and go the same way.
+type run struct {
+	// at is the position of the first in the step, and each the amount of one.
+	at, count int32
+	each      amount
+	// They were found at one location, and are taken from another if the host computes them or a guess is bringing them.
+	found, taken *location
+	// move is that guess, or nil. It is late if main took it for a hit.
+	move         *executor.Move
+	hosted, late bool
+}
+
+// A locator makes the runs of one read, in the order of its step.
+type locator struct {
+	// groups starts with that of the last object that was added.
+	groups []group
+	// own is the store's levels as the read's processor sees them.
+	own []location
+	// The host computes the misses from this position on.
+	hostedFrom int32
+}
+
+// locate turns a read's misses into runs, once. Hits make runs too if they must still move, or are guesses that have not arrived.
+func (p *Planner) locate(r *read) {
+	if r.located {
+		return
+	}
+	if r.runs, r.located = r.runs[:0], true; r.store == nil || len(r.misses) == 0 && !p.streams && r.set.flying == 0 {
+		return
+	}
+	count := int32(len(r.step.ids))
+	l := locator{groups: r.step.groups, own: p.locationsFor(r.store, p.worker(r.processor)), hostedFrom: count - int32(r.hosted)}
+	withHits, next := l.own[0].path != nil || r.set.flying > 0, int32(0)
+	for _, miss := range r.misses {
+		if withHits {
+			p.addRuns(&l, r, next, miss.At, 0)
+		}
+		next = miss.At + 1 + miss.More
+		p.addRuns(&l, r, miss.At, next, int(miss.Level))
+	}
+	if withHits {
+		p.addRuns(&l, r, next, count, 0)
+	}
+}
+
+// addRuns adds the objects from one position up to another, which the chain has on a level.
+func (p *Planner) addRuns(l *locator, r *read, at, end int32, level int) {
+	set, st := r.set, r.store
+	for at < end {
+		for l.groups[0].end <= at {
+			l.groups = l.groups[1:]
+		}
+		next := run{at: at, count: min(end, l.groups[0].end) - at, each: l.groups[0].each, hosted: level > 0 && at >= l.hostedFrom}
+		if p.itemises || set.flying > 0 || len(st.Home) > 1 {
+			next.count = 1
+		} else if at < l.hostedFrom {
+			next.count = min(next.count, l.hostedFrom-at)
+		}
+		id := r.step.ids[at]
+		place := st.place(level, set.number, id)
+		at, next.found, next.taken = at+next.count, &l.own[place], &l.own[place]
+		if next.move = set.guessOnItsWay(id); next.move != nil {
+			if next.taken, next.hosted, next.late = &l.own[st.MainLevel], false, level == st.MainLevel; next.late {
+				next.found = &l.own[st.place(set.flights[id].level, set.number, id)]
+			}
+		} else if next.hosted {
+			next.taken = &p.locationsFor(st, p.Plan.Host)[place]
+		} else if level == 0 && next.taken.path == nil {
+			continue
+		}
+		if last := len(r.runs) - 1; last >= 0 && !p.itemises && r.runs[last].isLike(&next) {
+			r.runs[last].count += next.count
+		} else {
+			r.runs = append(r.runs, next)
+		}
+	}
+}
+
+func (a *run) isLike(b *run) bool {
+	return a.found == b.found && a.taken == b.taken && a.each == b.each && a.hosted == b.hosted && a.move == nil && b.move == nil
+}

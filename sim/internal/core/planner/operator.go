@@ -1,0 +1,139 @@
+package planner
+
+import (
+	"slices"
+
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/core/executor"
+	"tiersim/sim/internal/core/pools"
+	"tiersim/tiers/units"
+)
+
+// A layer is one block of the model, compiled.
+type layer struct {
+	// index is its place among the layers that are replayed.
+	index  int
+	stages []stage
+	// overhead is what starting it costs in a pass of one token, and of several.
+	overhead [2]units.Nanoseconds
+	// handsOff is false if the host also runs the next block.
+	handsOff bool
+}
+
+// An operator is one piece of a layer's work. It starts when the one before has ended.
+type operator struct {
+	name string
+	// reads has an entry for each set of objects, and for each processor that holds a part of one.
+	reads []*read
+	// waits is true if nothing can be requested for it until the operators before it have run, as when they select its objects.
+	waits bool
+}
+
+// A stage is operators that the executor is given together, because all that they read is known when the first one starts.
+type stage struct {
+	label executor.Label
+	// reads has those of all its operators, in order. lookups has the ones that need more than a price:
+	// they go through pools, count for main, or depend on the trace.
+	reads, lookups []*read
+	// class is the same for stages that differ only in their layer.
+	class int
+	// hasShortKey is true if its pattern of misses may fit in a word.
+	hasShortKey bool
+	// guessAfter, if not nil, is the set of main after whose lookups the prefetcher guesses.
+	guessAfter *objectSet
+}
+
+// A read is what an operator does with one set of objects on one processor.
+type read struct {
+	readSpec
+	// set is nil for what no pool could hold, such as the head.
+	set *objectSet
+	// chain is that of its store, or nil.
+	chain *pools.Chain
+	// position is the read's place in its stage.
+	position int
+
+	// The rest describes the running pass. The host computes the misses among the last hosted objects of the step.
+	step   *step
+	misses []pools.Miss
+	hosted int
+	// Once located, runs has the objects that are not simply at hand.
+	located bool
+	runs    []run
+	// transfers are moved beside the objects.
+	transfers []transfer
+	// own is memory for a selector to keep the step in.
+	own       step
+	ownMisses []pools.Miss
+	recall    pools.Recall
+}
+
+// A readSpec is all that the cost of a read depends on, but the pass and where its objects are found.
+type readSpec struct {
+	selector selector
+	op       engine.Op
+	unit     unit
+	// store is nil if nothing is looked up.
+	store     *store
+	processor int
+	// sampled is true if its uses are those of the pass's Tokens, which may stand for more.
+	sampled bool
+	// hostShare is the part of the work that the host does beside processor.
+	hostShare float64
+	// The operator is numbered within its stage. looksUp is true if the read is among the stage's lookups.
+	operator int
+	name     string
+	looksUp  bool
+}
+
+// A unit is what a set is measured in: an expert, a byte of dense weights, the KV of a token.
+type unit struct {
+	bytes units.Bytes
+	// It costs flops for each token that uses it, and unpack once a pass.
+	flops, unpack float64
+}
+
+// A selector tells which objects a pass reads: all of them, those that the trace lists, or those up to the context.
+// Selectors that are equal select alike.
+type selector interface {
+	// choose returns the step of the running pass, which is valid until the read's stage has run.
+	choose(p *Planner, r *read) *step
+	// covers reports whether an id of the set is this read's to choose.
+	covers(id int32) bool
+}
+
+// fuse groups a layer's operators into stages.
+func (p *Planner) fuse(number int, operators []operator) (stages []stage) {
+	rank := 0
+	for _, o := range operators {
+		if len(o.reads) == 0 {
+			continue
+		}
+		if rank++; o.waits || !p.Overlap || len(stages) == 0 {
+			stages, rank = append(stages, stage{label: executor.Label{What: o.name, Layer: number, ID: -1}}), 0
+		}
+		s := &stages[len(stages)-1]
+		for _, r := range o.reads {
+			r.operator, r.name, r.position, s.reads = rank, o.name, len(s.reads), append(s.reads, r)
+			if r.looksUp = r.set != nil && (r.set.listed || r.set.inMain >= 0 || p.mayMove(r)); !r.looksUp {
+				continue
+			}
+			s.lookups = append(s.lookups, r)
+			if p.Prefetcher != nil && r.store != nil && r.set.inMain >= 0 && !r.set.guessedAfter {
+				s.guessAfter, r.set.guessedAfter = r.set, true
+			}
+		}
+	}
+	if p.Executor == nil {
+		stages = slices.DeleteFunc(stages, func(s stage) bool { return len(s.lookups) == 0 })
+	}
+	for i := range stages {
+		p.classify(&stages[i])
+	}
+	return stages
+}
+
+// mayMove reports whether a read's objects can be anywhere but in the memory of the processor that works on them.
+func (p *Planner) mayMove(r *read) bool {
+	return r.chain != nil || r.store != nil && p.PrefillStreams && r.processor == p.Plan.Host
+}

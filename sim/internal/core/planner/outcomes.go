@@ -1,0 +1,191 @@
+package planner
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"tiersim/sim/internal/core/executor"
+)
+
+// outcomes is the planner's one shortcut. On idle hardware, a stage goes the same way whenever as many like objects
+// come from the same places, and a decode has few such patterns. So each is counted, priced and simulated once.
+//
+// The key is the stage's class and its pattern of misses. It has one slot, and takes it from any other with the same hash.
+type outcomes struct {
+	// classes holds the reads of the first stage of each class.
+	classes [][]*read
+	slots   [1 << slotBits]*outcome
+	// passing is for an outcome that is not kept, and key is memory for a long key.
+	passing outcome
+	key     []uint64
+}
+
+// An outcome is what a stage counts, and if it was rehearsed, how it goes.
+type outcome struct {
+	// word is a short key, or the hash of a long one.
+	word uint64
+	// pass is the only one in which it holds, or 0 if its key says all that it depends on.
+	pass int64
+	// scored counts the times that it came in a scored pass, and has yet to be collected.
+	scored int64
+	stageCounts
+	executor.Outcome
+	rehearsed bool
+	key       []uint64
+}
+
+const (
+	slotBits = 12
+	// A short key has 16 bits for the class, 4 each for the objects and the hosted ones, and 3 for the level of each miss.
+	mostInShortKey, levelBits = 12, 3
+	// Longer patterns, as in a prefill, seldom come twice.
+	longestKey = 160
+	// longKey keeps the hash of a long key from being taken for a short one.
+	longKey = 1 << 63
+	golden  = 0x9E3779B97F4A7C15
+)
+
+// classify gives a stage its class. Stages of one class go alike if their lookups do.
+func (p *Planner) classify(s *stage) {
+	classes := &p.outcomes.classes
+	s.class = slices.IndexFunc(*classes, func(other []*read) bool {
+		return slices.EqualFunc(s.reads, other, func(a, b *read) bool { return a.readSpec == b.readSpec })
+	})
+	if s.class < 0 {
+		s.class, *classes = len(*classes), append(*classes, s.reads)
+	}
+	if s.hasShortKey = len(s.lookups) == 0; len(s.lookups) == 1 {
+		st := s.lookups[0].store
+		s.hasShortKey = st != nil && len(st.Home) == 1 && len(st.Pools) < 1<<levelBits
+	}
+}
+
+// outcomeOf returns what a stage that has been looked up counts, and how it goes. It is valid until the next call.
+func (p *Planner) outcomeOf(s *stage) *outcome {
+	if p.Plain || p.Executor != nil && (len(p.leaving) > 0 || !p.Executor.CanRepeat()) {
+		return p.workOut(s, len(s.reads), &p.outcomes.passing, false)
+	}
+	// The key of most stages fits in a word, and can be read off the misses as the pools give them.
+	word, short := uint64(s.class+1), s.hasShortKey
+	if short && len(s.lookups) == 1 {
+		r := s.lookups[0]
+		short = r.step.alike && len(r.step.ids) <= mostInShortKey && p.size == 1 && !p.streams
+		for i := 0; short && i < len(r.misses); i++ {
+			word += uint64(r.misses[i].Level) << ((24 + levelBits*i) & 63)
+		}
+		word += uint64(len(r.step.ids))<<16 + uint64(r.hostedMisses())<<20
+	}
+	switch {
+	case !short && p.Executor == nil:
+		return p.workOut(s, len(s.reads), &p.outcomes.passing, false)
+	case !short:
+		return p.rehearse(s, len(s.reads))
+	}
+	if known := p.outcomes.slots[slotOf(word)]; known != nil && known.word == word && known.pass == p.passOf(s) {
+		return known
+	}
+	return p.workOut(s, len(s.reads), p.claimSlot(s, word), p.Executor != nil)
+}
+
+// hostedMisses counts the misses that the host computes.
+func (r *read) hostedMisses() (count int) {
+	for i := 0; r.hosted > 0 && i < len(r.misses); i++ {
+		count += int(bit(int(r.misses[i].At) >= len(r.step.ids)-r.hosted))
+	}
+	return count
+}
+
+// rehearse returns how the first reads of a stage would go on idle hardware, by their long key.
+func (p *Planner) rehearse(s *stage, reads int) *outcome {
+	key := p.longKeyOf(s, reads)
+	if len(key) > longestKey || p.Plain {
+		return p.workOut(s, reads, &p.outcomes.passing, true)
+	}
+	var word uint64
+	for _, part := range key {
+		word = (bits.RotateLeft64(word, 29) ^ part) * golden
+	}
+	word |= longKey
+	known := p.outcomes.slots[slotOf(word)]
+	if known != nil && known.word == word && known.pass == p.passOf(s) && slices.Equal(known.key, key) {
+		return known
+	}
+	known = p.claimSlot(s, word)
+	known.key = append(known.key[:0], key...)
+	return p.workOut(s, reads, known, true)
+}
+
+// longKeyOf spells out a stage's class and its runs.
+func (p *Planner) longKeyOf(s *stage, reads int) []uint64 {
+	key := append(p.outcomes.key[:0], uint64(s.class)<<32|uint64(reads)<<1|bit(p.streams), math.Float64bits(p.weight))
+	for _, r := range s.lookups {
+		if r.position >= reads {
+			break
+		}
+		p.locate(r)
+		key = append(key, uint64(len(r.runs))<<32|uint64(len(r.transfers)),
+			uint64(r.step.units), math.Float64bits(r.step.uses), uint64(r.step.objects), uint64(r.step.asked))
+		for i := range r.runs {
+			run := &r.runs[i]
+			where := uint64(run.taken.id)<<34 | bit(run.hosted)<<33 | bit(run.move != nil)<<32 | uint64(run.count)
+			key = append(key, where, uint64(run.each.units), math.Float64bits(run.each.uses))
+		}
+		for _, moved := range r.transfers {
+			key = append(key, uint64(moved.path.ID), uint64(moved.bytes))
+		}
+	}
+	p.outcomes.key = key
+	return key
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+func slotOf(word uint64) uint64 { return word * golden >> (64 - slotBits) }
+
+// passOf returns the running pass if a stage has reads that its key leaves out, and else 0. Those depend only on the pass.
+func (p *Planner) passOf(s *stage) int64 {
+	if len(s.lookups) < len(s.reads) && p.Executor != nil {
+		return p.passes
+	}
+	return 0
+}
+
+func (p *Planner) claimSlot(s *stage, word uint64) *outcome {
+	slot := &p.outcomes.slots[slotOf(word)]
+	if *slot == nil {
+		*slot = new(outcome)
+	}
+	(*slot).word, (*slot).pass = word, p.passOf(s)
+	return *slot
+}
+
+// workOut overwrites an outcome with that of the first reads of a stage: it counts, prices, and perhaps rehearses them.
+func (p *Planner) workOut(s *stage, reads int, o *outcome, rehearsal bool) *outcome {
+	p.collect(o)
+	o.stageCounts, o.rehearsed = stageCounts{served: zeros(o.served, len(p.scored.Served)), loads: o.loads}, rehearsal
+	for _, r := range s.lookups {
+		if r.position >= reads {
+			break
+		}
+		if p.locate(r); r.store != nil && r.set.inMain >= 0 {
+			o.countHits(r)
+		}
+	}
+	if p.Executor != nil {
+		o.loads = zeros(o.loads, len(p.memories))
+		p.price(s, reads, o)
+	}
+	if rehearsal {
+		p.Executor.Rehearse(&p.draft.Stage, &o.Outcome)
+	}
+	return o
+}
+
+// zeros returns so many, in the memory of a slice.
+func zeros[T any](memory []T, count int) []T { return append(memory[:0], make([]T, count)...) }

@@ -1,0 +1,120 @@
+package planner
+
+import (
+	"slices"
+
+	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/core/executor"
+	"tiersim/tiers"
+	"tiersim/tiers/units"
+)
+
+// A draft is a stage of the running pass, priced and ready for the executor.
+type draft struct {
+	executor.Stage
+	// loads holds all that each task reads, at hand or not.
+	loads []engine.Load
+}
+
+// price drafts the first reads of a stage, and notes its work in an outcome. A rehearsal takes the guesses on their way as arrived.
+func (p *Planner) price(s *stage, reads int, o *outcome) {
+	d := &p.draft
+	d.Label, d.Overlap = s.label, p.Overlap
+	d.Tasks, d.loads, d.Needs, d.Background = d.Tasks[:0], d.loads[:0], d.Needs[:0], nil
+	for _, r := range s.reads[:reads] {
+		if !r.looksUp {
+			r.step = r.selector.choose(p, r)
+		}
+		p.assign(d, r, o)
+	}
+	for i := range d.Tasks {
+		task := &d.Tasks[i]
+		terms := p.costs.Price(task.Processor, &d.loads[i])
+		task.Reading, task.Arithmetic = terms.Memory, terms.Arithmetic
+		o.loads[task.Processor].Add(&d.loads[i], 1)
+		o.hostWorks = o.hostWorks || task.Processor == p.Plan.Host
+	}
+}
+
+// assign gives each object of a read to a processor: as work at hand, or as a need.
+func (p *Planner) assign(d *draft, r *read, o *outcome) {
+	awaits := func(run *run) bool { return run.taken.path != nil || run.move != nil && !o.rehearsed }
+	// Each processor has all of its part to work on, of which some is awaited.
+	var own, host struct{ all, awaited amount }
+	for i := range r.runs {
+		run, part := &r.runs[i], &own
+		if run.hosted {
+			part, host.all = &host, host.all.plus(run.each.times(run.count))
+		}
+		if awaits(run) {
+			part.awaited = part.awaited.plus(run.each.times(run.count))
+		}
+	}
+	if own.all = r.step.minus(host.all); r.hostShare > 0 {
+		atHand := own.all.minus(own.awaited)
+		share := amount{int64(float64(atHand.units) * r.hostShare), float64(atHand.uses * r.hostShare)}
+		own.all, host.all = own.all.minus(share), host.all.plus(share)
+	}
+	ownTask := p.addWork(d, r, p.worker(r.processor), own.all, own.awaited)
+	hostTask := p.addWork(d, r, p.Plan.Host, host.all, host.awaited)
+
+	for i := range r.runs {
+		run := &r.runs[i]
+		if !awaits(run) {
+			continue
+		}
+		need := executor.Need{
+			More: int(run.count - 1), Task: ownTask, Bytes: r.unit.bytes * units.Bytes(run.each.units), FLOPs: p.flopsOf(r, run.each),
+			Path: run.taken.path, ID: r.step.ids[run.at],
+		}
+		if run.hosted {
+			need.Task = hostTask
+		}
+		if run.move == nil {
+			o.moved[r.set.Kind] += need.Bytes * units.Bytes(run.count)
+		} else if !o.rehearsed {
+			need.Move = run.move
+		}
+		d.Needs = append(d.Needs, need)
+	}
+	for _, moved := range r.transfers {
+		d.Needs = append(d.Needs, executor.Need{Task: executor.NoTask, Bytes: moved.bytes, Path: moved.path, ID: moved.id})
+	}
+}
+
+// addWork adds an amount of a read to a processor's task for its operator, and returns the place of that task.
+func (p *Planner) addWork(d *draft, r *read, processor int, all, awaited amount) int {
+	if all.units == 0 || r.unit.bytes == 0 && r.unit.flops == 0 {
+		return executor.NoTask
+	}
+	at := slices.IndexFunc(d.Tasks, func(task executor.Task) bool { return task.Operator == r.operator && task.Processor == processor })
+	if at < 0 {
+		at, d.loads = len(d.Tasks), append(d.loads, engine.Load{})
+		d.Tasks = append(d.Tasks, executor.Task{Task: tiers.Task{Processor: processor}, Operator: r.operator, Name: r.name})
+	}
+	atHand := all.minus(awaited)
+	d.Tasks[at].Bytes += r.unit.bytes * units.Bytes(atHand.units)
+	d.Tasks[at].FLOPs += p.flopsOf(r, atHand)
+	p.charge(&d.loads[at], r, all)
+	return at
+}
+
+// usesOf returns an amount's uses by all the tokens of the pass.
+func (p *Planner) usesOf(r *read, a amount) float64 {
+	if r.sampled {
+		return float64(a.uses * p.weight)
+	}
+	return a.uses
+}
+
+// flopsOf returns the work on an amount, which a processor's own FLOP rate limits.
+func (p *Planner) flopsOf(r *read, a amount) float64 {
+	return float64(r.unit.flops*p.usesOf(r, a)) + float64(r.unit.unpack*float64(a.units))
+}
+
+// charge adds an amount to what the engine prices.
+func (p *Planner) charge(load *engine.Load, r *read, a amount) {
+	if uses := p.usesOf(r, a); a.units > 0 {
+		load.Read(r.op, r.unit.bytes*units.Bytes(a.units), float64(r.unit.flops*uses), uses/float64(a.units))
+	}
+}

@@ -1,0 +1,78 @@
+package planner
+
+import (
+	"slices"
+
+	"tiersim/sim/internal/core/pools"
+)
+
+// sequences follows the contexts that are in memory, as they grow and end.
+type sequences struct {
+	windows []*window
+	// paged lists the sets whose KV has pools. countsPages is false if no page is ever looked up, counted or moved.
+	paged       []pagedSet
+	countsPages bool
+	// elastic is the chain whose top pool gives way to KV, or nil.
+	elastic *pools.Chain
+	// lanes is by place in the batch, and claimed holds each one's context, rounded up to whole pages.
+	lanes   []lane
+	claimed []int
+}
+
+type pagedSet struct {
+	*objectSet
+	window *window
+}
+
+// A lane holds one sequence at a time. Its context had old tokens before its last pass, and end after it.
+type lane struct{ seq, old, end int }
+
+// windowOf returns the selector of a layer's KV.
+func (q *sequences) windowOf(p *Planner, pages *objectSet, length int) *window {
+	at := slices.IndexFunc(q.windows, func(w *window) bool { return w.length == length })
+	if at < 0 {
+		at, q.windows = len(q.windows), append(q.windows, &window{length: length})
+	}
+	pages.guessing = asOneToken{q.windows[at]}
+	if len(pages.stores) > 0 && pages.stores[0].chain != nil {
+		q.paged = append(q.paged, pagedSet{pages, q.windows[at]})
+	}
+	if q.lanes == nil && (len(q.paged) > 0 || q.elastic != nil) {
+		q.lanes, q.claimed = make([]lane, pages.Lanes), make([]int, pages.Lanes)
+	}
+	q.countsPages = q.countsPages || len(q.paged) > 0 || pages.inMain >= 0 || pages.listed || p.PrefillStreams
+	return q.windows[at]
+}
+
+// follow frees the pages that the running pass has no more use for, and makes room for those that it adds.
+func (q *sequences) follow(p *Planner) {
+	if q.lanes == nil || p.pass.Fits {
+		return
+	}
+	resized, size := false, p.PageTokens
+	for _, span := range p.pass.Spans {
+		now := lane{span.Seq, span.Position, span.Position + span.Tokens}
+		q.freePages(span.Lane, now, size)
+		q.lanes[span.Lane] = now
+		if claimed := (now.end + size - 1) / size * size; claimed != q.claimed[span.Lane] {
+			q.claimed[span.Lane], resized = claimed, true
+		}
+	}
+	if resized && q.elastic != nil {
+		q.elastic.Resize(p.Plan.Elastic.Budgets(q.claimed))
+	}
+}
+
+// freePages forgets a lane's pages that a window has left behind, or all of them if its sequence is over.
+func (q *sequences) freePages(number int, now lane, size int) {
+	before := q.lanes[number]
+	for _, s := range q.paged {
+		kept := (before.end + size - 1) / size
+		if before.seq == now.seq {
+			kept = min(kept, s.window.startOf(now.end)/size)
+		}
+		for page := s.window.startOf(before.end) / size; page < kept; page++ {
+			s.stores[0].chain.Forget(s.key(s.PageID(s.number, number, page)))
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package planner
+
+import (
+	"slices"
+
+	"tiersim/sim/internal/core/executor"
+	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/pools"
+)
+
+// An objectSet is one layer's objects of one kind.
+type objectSet struct {
+	*placement.Objects
+	// The layer is block number of the model, and inTrace in the trace.
+	number, inTrace int
+	// stores has an entry for each GPU that holds a part of the set, or none if the set is empty.
+	stores []*store
+	// replicas, if not nil, marks by id the objects that every GPU has for good.
+	replicas []bool
+	// inMain is the set's place in Planner.main, or -1.
+	inMain int
+
+	// listed is true if the trace says which objects a token reads, and comparesHits if it also says which hit.
+	listed, comparesHits bool
+	miss                 MissAction
+	// admitsPrefill is false if a prefill leaves the pools as they are.
+	admitsPrefill bool
+
+	// guessing shows the set to a prefetcher. guessedAfter is true once a stage has been given that job.
+	guessing     guessing
+	guessedAfter bool
+	// guesses holds those that have not been judged.
+	guesses []int32
+	// flights holds, by id, the objects on their way up in the background. Of those flying, some are uploads.
+	flights         []flight
+	flying, uploads int
+}
+
+// read returns a read of the set from one of its stores, if it has any.
+func (s *objectSet) read(spec readSpec, store int) *read {
+	if len(s.stores) == 0 {
+		return &read{readSpec: spec}
+	}
+	spec.store, spec.processor = s.stores[store], s.stores[store].Processor
+	return &read{readSpec: spec, set: s, chain: spec.store.chain}
+}
+
+func (s *objectSet) storeOf(id int32) *store { return s.stores[int(id)%len(s.stores)] }
+
+func (s *objectSet) key(id int32) pools.Key { return pools.Key{Layer: int32(s.number), ID: id} }
+
+func (s *objectSet) isReplica(id int32) bool { return s.replicas != nil && s.replicas[id] }
+
+// holdsInMain reports whether an object of a set of main is there, or above it.
+func (s *objectSet) holdsInMain(id int32) bool {
+	st := s.storeOf(id)
+	return st.chain == nil || s.isReplica(id) || st.chain.Find(s.number, id) <= st.MainLevel
+}
+
+// A store is a placement.Store at work.
+type store struct {
+	*placement.Store
+	// chain is nil if the objects are at home with their processor.
+	chain *pools.Chain
+	// main is nil unless the store makes lookups in main.
+	main *mainLevel
+	// locations holds, by tier and then by level as TierAt counts them, how an object gets from the level to the tier.
+	// They are made on first use, as are the plain paths between two tiers.
+	locations [][]location
+	paths     map[[2]int]*executor.Path
+}
+
+// mainLevel is main's place in a store.
+type mainLevel struct {
+	tier int
+	// chain runs from main down. It is nil if the objects are at home there.
+	chain *pools.Chain
+}
+
+// A location is a level of a store, as seen from the tier that wants an object.
+type location struct {
+	id int
+	// level counts the pools above it, and tier is its own.
+	level, tier int
+	// path is nil if the object is at hand. fetches is true if it arrives at main's tier on the way.
+	path    *executor.Path
+	fetches bool
+}
+
+func (p *Planner) newStore(planned *placement.Store) *store {
+	st := &store{Store: planned, locations: make([][]location, len(p.Plan.Machine.Tiers)), paths: map[[2]int]*executor.Path{}}
+	if planned.MainLevel != placement.NotMain {
+		st.main = &mainLevel{tier: planned.TierAt(planned.MainLevel)}
+	}
+	if len(planned.Pools) == 0 {
+		return st
+	}
+	var chain []*pools.Pool
+	for _, pool := range planned.Pools {
+		chain = append(chain, p.Pools[pool])
+	}
+	if st.chain = pools.NewChain(chain, p.Sequential); st.main != nil {
+		st.main.chain = st.chain.From(planned.MainLevel)
+	}
+	if p.Plan.Elastic != nil && planned.Pools[0] == p.Plan.Elastic.Pool {
+		p.sequences.elastic = st.chain
+	}
+	return st
+}
+
+// locationsFor returns each level of a store as a processor sees it.
+func (p *Planner) locationsFor(st *store, processor int) []location {
+	return p.locationsFrom(st, p.memories[processor])
+}
+
+func (p *Planner) locationsFrom(st *store, tier int) []location {
+	if st.locations[tier] == nil {
+		p.addLocations(st, tier)
+	}
+	return st.locations[tier]
+}
+
+func (p *Planner) addLocations(st *store, tier int) {
+	for level := range len(st.Pools) + len(st.Home) {
+		hops := p.Plan.Hops(st.Store, level, tier)
+		fetches := st.main != nil && slices.ContainsFunc(hops, func(hop executor.Hop) bool { return hop.To == st.main.tier && hop.From != hop.To })
+		path := p.newPath(hops)
+		p.numbered++
+		st.locations[tier] = append(st.locations[tier], location{p.numbered, min(level, len(st.Pools)), st.TierAt(level), path, fetches})
+	}
+}
+
+func (p *Planner) newPath(hops []executor.Hop) *executor.Path {
+	if len(hops) == 0 {
+		return nil
+	}
+	p.numbered++
+	return &executor.Path{ID: p.numbered, Hops: hops}
+}
+
+// pathBetween returns the plain path from one tier to another.
+func (p *Planner) pathBetween(st *store, from, to int) *executor.Path {
+	ends := [2]int{from, to}
+	if path, known := st.paths[ends]; known {
+		return path
+	}
+	var hops []executor.Hop
+	for _, next := range p.Plan.Machine.Route(from, to)[1:] {
+		hops, from = append(hops, executor.Hop{From: from, To: next}), next
+	}
+	st.paths[ends] = p.newPath(hops)
+	return st.paths[ends]
+}
+
+// place turns a level of the chain into one as TierAt counts them: a home may be striped over several tiers.
+func (st *store) place(level int, layer int, id int32) int {
+	if level < len(st.Pools) {
+		return level
+	}
+	return level + st.Stripe(layer, id)
+}

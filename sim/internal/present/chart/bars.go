@@ -44,9 +44,6 @@ type bar struct {
 	text          string
 }
 
-// Save writes the chart at the usual width.
-func (b Bars) Save(path string) error { return Save(b, path, UsualWidth) }
-
 func (b Bars) check() error {
 	if b.Margins != nil && len(b.Margins) != len(b.Labels) {
 		return fmt.Errorf("%d margins for %d labels", len(b.Margins), len(b.Labels))

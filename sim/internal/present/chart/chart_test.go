@@ -17,12 +17,10 @@ import (
 
 var nan = math.NaN()
 
-type chart interface{ Save(string) error }
-
-func saved(t *testing.T, c chart) ([]byte, image.Image) {
+func saved(t *testing.T, c Chart) ([]byte, image.Image) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "chart.png")
-	if err := c.Save(path); err != nil {
+	if err := Save(c, path, UsualWidth); err != nil {
 		t.Fatal(err)
 	}
 	data, err := os.ReadFile(path)
@@ -152,7 +150,7 @@ func TestTextIsNotMarkup(t *testing.T) {
 }
 
 func TestMistakesAreRefused(t *testing.T) {
-	for want, c := range map[string]chart{
+	for want, c := range map[string]Chart{
 		"1 x values and 0 y values": Lines{Series: []Series{{X: []float64{1}}}},
 		"cannot run from 2 to 1":    Lines{YRange: &[2]float64{2, 1}},
 		"0 values for 1 labels":     Bars{Labels: []string{"a"}, Stacks: []Stack{{}}},
@@ -160,7 +158,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		"0 rows of values for 1":    HeatMap{Rows: []string{"a"}},
 		"1 values for 0 columns":    HeatMap{Rows: []string{"a"}, Values: [][]float64{{1}}},
 	} {
-		if err := c.Save(filepath.Join(t.TempDir(), "c.png")); err == nil || !strings.Contains(err.Error(), want) {
+		if err := Save(c, filepath.Join(t.TempDir(), "c.png"), UsualWidth); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want one with %q", err, want)
 		}
 	}

@@ -42,7 +42,7 @@ func TestVectorFilesHaveTheWidthAndKeepTextAsText(t *testing.T) {
 	if pdf := twice(t, heat, "a.PDF"); !bytes.HasPrefix(pdf, []byte("%PDF")) || !bytes.Contains(pdf, []byte("/MediaBox [0 0 234.00")) {
 		t.Errorf("%.300q", pdf)
 	}
-	if err := heat.Save(filepath.Join(t.TempDir(), "a.jpg")); err == nil || !strings.Contains(err.Error(), ".png, .svg, .pdf") {
+	if err := Save(heat, filepath.Join(t.TempDir(), "a.jpg"), UsualWidth); err == nil || !strings.Contains(err.Error(), ".png, .svg, .pdf") {
 		t.Errorf("a JPEG: %v", err)
 	}
 }

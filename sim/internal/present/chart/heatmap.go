@@ -35,9 +35,6 @@ type HeatMap struct {
 	others []float64
 }
 
-// Save writes the chart at the usual width.
-func (h HeatMap) Save(path string) error { return Save(h, path, UsualWidth) }
-
 func (h HeatMap) check() error {
 	if len(h.Values) != len(h.Rows) {
 		return fmt.Errorf("%d rows of values for %d names", len(h.Values), len(h.Rows))

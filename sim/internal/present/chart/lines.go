@@ -59,9 +59,6 @@ type point struct {
 // A curve is the stretches of a series that can be drawn.
 type curve [][]point
 
-// Save writes the chart at the usual width.
-func (l Lines) Save(path string) error { return Save(l, path, UsualWidth) }
-
 func (l Lines) check() error {
 	for _, series := range l.Series {
 		if len(series.X) != len(series.Y) {

@@ -201,5 +201,5 @@ func Plot(path string, results []*Result) error {
 	// So many points are drawn as a line without markers.
 	diagonal := floats.LogSpan(make([]float64, 50), low, high)
 	figure.Series = append(figure.Series, chart.Series{Name: "no error", X: diagonal, Y: diagonal})
-	return figure.Save(path)
+	return chart.Save(figure, path, chart.UsualWidth)
 }

@@ -16,6 +16,7 @@ import (
 
 	"tiersim/internal/atomicfile"
 	"tiersim/internal/suggest"
+	"tiersim/sim/internal/present/chart"
 )
 
 const (
@@ -76,7 +77,7 @@ func redraw(ctx context.Context, dir string, names []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
-		if err := r.figure.Save(s.path(dir, ".png")); err != nil {
+		if err := chart.Save(r.figure, s.path(dir, ".png"), chart.UsualWidth); err != nil {
 			return err
 		}
 		if err := shrink(s.path(dir, ".png")); err != nil {

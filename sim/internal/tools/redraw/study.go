@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"tiersim/sim"
+	"tiersim/sim/internal/present/chart"
 	"tiersim/sim/internal/results/table"
 	"tiersim/sim/internal/study/workload"
 	"tiersim/sim/internal/tools/tracestats"
@@ -31,7 +32,7 @@ type study struct {
 // values holds a simulated number for each key of the published figures.
 type values map[string]float64
 
-type figure interface{ Save(path string) error }
+type figure = chart.Chart
 
 // A report is a study that has been run.
 type report struct {

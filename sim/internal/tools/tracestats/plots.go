@@ -15,11 +15,9 @@ import (
 // maxHeatExperts is the most experts a layer that the heat map shows side by side.
 const maxHeatExperts = 768
 
-type plot interface{ Save(path string) error }
-
 var plots = []struct {
 	name string
-	make func(*Stats) plot
+	make func(*Stats) chart.Chart
 }{
 	{"experts", (*Stats).expertsPlot},
 	{"reuse", (*Stats).reusePlot},
@@ -46,7 +44,7 @@ func Files() []string {
 func (s *Stats) WritePlots(dir string) error {
 	var group errgroup.Group
 	for _, p := range plots {
-		group.Go(func() error { return p.make(s).Save(filepath.Join(dir, plotFile(p.name))) })
+		group.Go(func() error { return chart.Save(p.make(s), filepath.Join(dir, plotFile(p.name)), chart.UsualWidth) })
 	}
 	return group.Wait()
 }
@@ -62,7 +60,7 @@ func (s *Stats) note() string {
 	return note
 }
 
-func (s *Stats) expertsPlot() plot {
+func (s *Stats) expertsPlot() chart.Chart {
 	heat := chart.HeatMap{
 		Title: "How often each expert is used", Note: s.note(),
 		XLabel: "Expert", YLabel: "Layer", ValueLabel: "Tokens that use it (%)", Log: true,
@@ -101,7 +99,7 @@ func series(n int, point func(int) (x float64, ys []float64), names ...string) [
 	return lines
 }
 
-func (s *Stats) reusePlot() plot {
+func (s *Stats) reusePlot() chart.Chart {
 	return chart.Lines{
 		Title: "Experts that the token before also used", Note: s.note(), XLabel: "Layer", YLabel: "Next-token reuse (%)",
 		Series: series(len(s.layers), func(i int) (float64, []float64) {
@@ -111,7 +109,7 @@ func (s *Stats) reusePlot() plot {
 	}
 }
 
-func (s *Stats) unionsPlot() plot {
+func (s *Stats) unionsPlot() chart.Chart {
 	return chart.Lines{
 		Title: "Experts that a group of tokens needs", Note: s.note(), XLabel: "Tokens", YLabel: "Distinct experts a layer", LogX: true,
 		Series: series(len(s.overall.unions), func(i int) (float64, []float64) {
@@ -121,7 +119,7 @@ func (s *Stats) unionsPlot() plot {
 	}
 }
 
-func (s *Stats) distancesPlot() plot {
+func (s *Stats) distancesPlot() chart.Chart {
 	all := s.overall
 	note := fmt.Sprintf("%s The last token's experts are at distances up to %d. First uses, %s of the lookups, have none.",
 		s.note(), s.info.TopK, percent(1-all.hitCeiling()))
@@ -134,7 +132,7 @@ func (s *Stats) distancesPlot() plot {
 	}
 }
 
-func (s *Stats) hitRatePlot() plot {
+func (s *Stats) hitRatePlot() chart.Chart {
 	all := s.overall
 	return chart.Lines{
 		Title: "Hit rate of a pool for each layer", Note: s.note(),

@@ -16,7 +16,7 @@ const longestQueue = 32 << 10
 type policy struct {
 	host  *host
 	class class
-	seat  seat
+	lease lease
 	id    int
 	queue requests
 	fault error
@@ -43,12 +43,12 @@ func (h *host) newPolicy(c class, setup policies.Setup) (policies.Policy, error)
 			floats = append(floats, name)
 		}
 	}
-	if p.seat, p.id, p.fault = h.take(setup.Layers[0]); p.fault == nil {
+	if p.lease, p.id, p.fault = h.take(setup.Layers[0]); p.fault == nil {
 		p.queue.add("new", p.id, c.Class, args, floats, setup.Layers, setup.PerLayer, setup.Budget, p.costs, setup.Seed)
 		p.exchange()
 	}
 	if p.fault != nil {
-		h.release(p.seat)
+		h.release(p.lease)
 		return nil, fmt.Errorf("%s: %w", h.script, p.fault)
 	}
 	return p, nil
@@ -131,7 +131,7 @@ func (p *policy) Close() error {
 		p.closed = true
 		p.queue.add("close", p.id)
 		p.exchange()
-		p.host.release(p.seat)
+		p.host.release(p.lease)
 	}
 	if p.fault != nil {
 		return fmt.Errorf("%s: policy %s: %w", p.host.script, p.class.Name, p.fault)
@@ -154,7 +154,7 @@ func (p *policy) tell(request ...any) {
 
 func (p *policy) exchange() (reply answer) {
 	if p.fault == nil {
-		reply, p.fault = p.seat.exchange(&p.queue)
+		reply, p.fault = p.lease.exchange(&p.queue)
 	}
 	return reply
 }

@@ -111,15 +111,15 @@ type host struct {
 
 	mutex        sync.Mutex
 	interpreters []*interpreter
-	// serving holds the seats that are taken.
-	serving map[seat]bool
+	// serving holds the leases that are taken.
+	serving map[lease]bool
 	lastID  int
 	stopped bool
 }
 
-// A seat is an interpreter's room for one policy that starts at a given block.
+// A lease is an interpreter and a block. Only one policy that starts at that block has it at a time.
 // So the per-layer policies of one run share an interpreter, and runs side by side each get their own.
-type seat struct {
+type lease struct {
 	*interpreter
 	block int
 }
@@ -140,30 +140,30 @@ func (h *host) start() (*interpreter, []class, error) {
 	return python, answer.Classes, err
 }
 
-// take returns a free seat, and an id that no other policy has.
-func (h *host) take(block int) (seat, int, error) {
+// take returns a free lease, and an id that no other policy has.
+func (h *host) take(block int) (lease, int, error) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if h.stopped {
-		return seat{}, 0, errStopped
+		return lease{}, 0, errStopped
 	}
-	at := slices.IndexFunc(h.interpreters, func(python *interpreter) bool { return python.alive() && !h.serving[seat{python, block}] })
+	at := slices.IndexFunc(h.interpreters, func(python *interpreter) bool { return python.alive() && !h.serving[lease{python, block}] })
 	if at < 0 {
 		if _, _, err := h.start(); err != nil {
-			return seat{}, 0, err
+			return lease{}, 0, err
 		}
 		at = len(h.interpreters) - 1
 	}
 	if h.serving == nil {
-		h.serving = map[seat]bool{}
+		h.serving = map[lease]bool{}
 	}
-	taken := seat{h.interpreters[at], block}
+	taken := lease{h.interpreters[at], block}
 	h.serving[taken] = true
 	h.lastID++
 	return taken, h.lastID, nil
 }
 
-func (h *host) release(taken seat) {
+func (h *host) release(taken lease) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	delete(h.serving, taken)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -175,16 +176,12 @@ func (c *slurmCommand) batch(s *study.Study, found *results.Progress) (*slurm.Ba
 	}
 	// A task must never replace results, as it would if an input were edited while it is in the queue.
 	b.Run = append(b.Run, "--out="+out, "--force=false")
-	isMissing := make([]bool, b.Shards+1)
+	missing := map[int]bool{}
 	for index := range s.Count {
 		if !found.Has(index) {
-			isMissing[settings.ShardOf(index, b.Shards)] = true
+			missing[settings.ShardOf(index, b.Shards)] = true
 		}
 	}
-	for shard, missing := range isMissing {
-		if missing {
-			b.Missing = append(b.Missing, shard)
-		}
-	}
+	b.Missing = slices.Sorted(maps.Keys(missing))
 	return b, nil
 }

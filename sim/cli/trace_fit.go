@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"tiersim/internal/config"
 	"tiersim/internal/number"
 	"tiersim/sim/internal/study/settings"
+	"tiersim/sim/internal/study/workload"
 	"tiersim/traces"
 	"tiersim/traces/synth"
 )
@@ -108,7 +110,7 @@ func (f *traceFit) run(cmd *cobra.Command, paths []string) error {
 
 // A twinComparison sets a twin beside the tokens it was fitted on, and beside any that were held out.
 type twinComparison struct {
-	fitted *tracePart
+	fitted traces.Source
 	// names and figures are those of the fitted part, then of the rest if there is one.
 	names   []string
 	figures []synth.Figures
@@ -126,15 +128,15 @@ func newTwinComparison(ctx context.Context, source traces.Source, first number.P
 		return nil, fmt.Errorf("--first is %s, but %s has only %d %s tokens: give fewer", first, info.Name, tokens, phase)
 	}
 	c := &twinComparison{
-		fitted: &tracePart{ctx: ctx, whole: source, phase: phase, to: cut},
+		fitted: partOf(ctx, source, phase, 0, cut, ""),
 		names:  []string{"trace"},
 		title:  fmt.Sprintf("%s: fitted on %d %s tokens", info.Name, cut, phase),
 	}
-	parts := []*tracePart{c.fitted}
+	parts := []traces.Source{c.fitted}
 	if cut < tokens {
-		c.fitted.suffix = ", up to --first"
+		c.fitted = partOf(ctx, source, phase, 0, cut, ", up to --first")
 		c.names, c.title = []string{"fitted", "held out"}, fmt.Sprintf("%s, with %d held out", c.title, tokens-cut)
-		parts = append(parts, &tracePart{ctx: ctx, whole: source, phase: phase, from: cut, to: tokens, suffix: ", after --first"})
+		parts = []traces.Source{c.fitted, partOf(ctx, source, phase, cut, tokens, ", after --first")}
 	}
 	for _, part := range parts {
 		figures, err := synth.Measure(part)
@@ -150,7 +152,7 @@ func (c *twinComparison) write(report *bytes.Buffer, settings synth.Settings, se
 	info := c.fitted.Info()
 	shape := synth.Shape{
 		Layers: info.Layers, Experts: info.Experts, TopK: info.TopK,
-		Sequences: info.Sequences, Tokens: (int(c.fitted.to) + info.Sequences - 1) / info.Sequences,
+		Sequences: info.Sequences, Tokens: (int(info.DecodeTokens+info.PrefillTokens) + info.Sequences - 1) / info.Sequences,
 	}
 	source, err := synth.New(shape, settings, seed)
 	if err != nil {
@@ -201,62 +203,36 @@ func (c *twinComparison) write(report *bytes.Buffer, settings synth.Settings, se
 	return nil
 }
 
-// A tracePart is a range of a trace's tokens of one phase. It is only for
-// measuring: its tokens keep their numbers, and its Digest is the whole's.
-type tracePart struct {
-	ctx      context.Context
-	whole    traces.Source
-	phase    traces.Phase
-	from, to int64
-	suffix   string
-	// sequences is known once the part has been replayed.
-	sequences int
-}
-
-func (p *tracePart) Info() traces.Info {
-	info := p.whole.Info()
-	info.Name += p.suffix
-	info.Sequences, info.DecodeTokens, info.PrefillTokens = p.sequences, p.to-p.from, 0
-	if p.phase == traces.Prefill {
-		info.DecodeTokens, info.PrefillTokens = 0, p.to-p.from
+// partOf returns a range of a trace's tokens of one phase, with a suffix to its name. It is only for measuring:
+// its tokens keep their numbers, its Digest is the whole's, and its sequences are counted as it is read.
+func partOf(ctx context.Context, whole traces.Source, phase traces.Phase, from, to int64, suffix string) traces.Source {
+	part := &workload.View{Source: whole, Described: whole.Info()}
+	info := &part.Described
+	info.Name, info.Sequences, info.DecodeTokens, info.PrefillTokens = info.Name+suffix, 0, to-from, 0
+	if phase == traces.Prefill {
+		info.DecodeTokens, info.PrefillTokens = 0, to-from
 	}
-	return info
-}
-
-func (p *tracePart) Open() (traces.Reader, error) {
-	reader, err := p.whole.Open()
-	if err != nil {
-		return nil, err
-	}
-	return &tracePartReader{Reader: reader, part: p, seq: -1}, nil
-}
-
-type tracePartReader struct {
-	traces.Reader
-	part           *tracePart
-	passed         int64
-	seq, sequences int
-}
-
-func (r *tracePartReader) Next() (*traces.Token, error) {
-	for r.passed < r.part.to {
-		if err := r.part.ctx.Err(); err != nil {
-			return nil, err
-		}
-		token, err := r.Reader.Next()
-		if err != nil {
-			return nil, err
-		}
-		if token.Phase != r.part.phase {
-			continue
-		}
-		if r.passed++; r.passed > r.part.from {
-			if token.Seq != r.seq {
-				r.seq, r.sequences = token.Seq, r.sequences+1
+	part.Through = func(reader traces.Reader) func() (*traces.Token, error) {
+		passed, seq, sequences := int64(0), -1, 0
+		return func() (*traces.Token, error) {
+			for passed < to {
+				token, err := reader.Next()
+				if err = cmp.Or(ctx.Err(), err); err != nil {
+					return nil, err
+				}
+				if token.Phase != phase {
+					continue
+				}
+				if passed++; passed > from {
+					if token.Seq != seq {
+						seq, sequences = token.Seq, sequences+1
+					}
+					return token, nil
+				}
 			}
-			return token, nil
+			info.Sequences = sequences
+			return nil, io.EOF
 		}
 	}
-	r.part.sequences = r.sequences
-	return nil, io.EOF
+	return part
 }

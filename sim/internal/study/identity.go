@@ -30,15 +30,13 @@ const repeated = -1
 
 func (r *resolver) entryOf(run *Run) entry {
 	m := run.Binding.Model
-	modelDigest, known := r.digests[m]
-	if !known {
+	modelDigest, _ := r.digests.Get(m, func() (uint64, error) {
 		content := *m
 		if !run.ModelGiven {
 			content.Name = ""
 		}
-		modelDigest = digest(content)
-		r.digests[m] = modelDigest
-	}
+		return digest(content), nil
+	})
 	e := entry{
 		key: digest(run.identity(modelDigest)), decodeTokens: run.Info.DecodeTokens, prefillTokens: run.Info.PrefillTokens,
 		warmupOpen: run.Traffic == nil && run.Warmup == nil, synthetic: run.Info.Synthetic, refused: run.Refusal != nil,

@@ -12,6 +12,7 @@ import (
 	"tiersim/policies"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/study/memo"
 	"tiersim/sim/internal/study/scenario"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
@@ -27,10 +28,10 @@ type resolver struct {
 	library  settings.Library
 	traces   *workload.TraceCache
 	profiles workload.Profiles
-	bindings map[bindingKey]*workload.Binding
-	retyped  map[retypedKey]*model.Model
+	bindings memo.Map[bindingKey, *workload.Binding]
+	retyped  memo.Map[retypedKey, *model.Model]
 	traffic  map[trafficKey]replay.Traffic
-	digests  map[*model.Model]uint64
+	digests  memo.Map[*model.Model, uint64]
 }
 
 type bindingKey struct {
@@ -48,11 +49,7 @@ type retypedKey struct {
 
 func newResolver(registry *settings.Registry, log io.Writer) *resolver {
 	cache := &workload.TraceCache{Builtin: registry.Traces, Log: log}
-	return &resolver{
-		registry: registry, traces: cache, profiles: workload.Profiles{TraceCache: cache},
-		bindings: map[bindingKey]*workload.Binding{}, retyped: map[retypedKey]*model.Model{}, traffic: map[trafficKey]replay.Traffic{},
-		digests: map[*model.Model]uint64{},
-	}
+	return &resolver{registry: registry, traces: cache, profiles: workload.Profiles{TraceCache: cache}, traffic: map[trafficKey]replay.Traffic{}}
 }
 
 // forget empties the caches that could grow with the number of runs.
@@ -184,34 +181,26 @@ func (r *resolver) bindWorkload(run *Run, in *Inputs) error {
 		return err
 	}
 	run.Info = run.trace.Info
-	key := bindingKey{run.trace, m, run.OnlyLayers.String(), !keys.HitsOnly, keys.TileBytes}
-	if r.bindings[key] == nil {
-		options := workload.BindOptions{Only: run.OnlyLayers, Timed: key.timed, TileBytes: keys.TileBytes}
-		if in.Trace != nil {
-			if options.Extent, err = run.trace.Extent(); err != nil {
-				return err
-			}
-		}
-		if r.bindings[key], err = workload.Bind(run.Info, m, options); err != nil {
-			run.refuse(err)
-			run.Binding = &workload.Binding{Model: cmp.Or(m, &model.Model{Name: run.Info.Name})}
-			return nil
+	options := workload.BindOptions{Only: run.OnlyLayers, Timed: !keys.HitsOnly, TileBytes: keys.TileBytes}
+	if in.Trace != nil {
+		if options.Extent, err = run.trace.Extent(); err != nil {
+			return err
 		}
 	}
-	run.Binding = r.bindings[key]
+	key := bindingKey{run.trace, m, run.OnlyLayers.String(), options.Timed, keys.TileBytes}
+	if run.Binding, err = r.bindings.Get(key, func() (*workload.Binding, error) { return workload.Bind(run.Info, m, options) }); err != nil {
+		run.refuse(err)
+		run.Binding = &workload.Binding{Model: cmp.Or(m, &model.Model{Name: run.Info.Name})}
+	}
 	return nil
 }
 
 // withKVTypes returns the model, which may be nil, with its KV in the types that the settings give.
-func (r *resolver) withKVTypes(m *model.Model, kv settings.KV) (_ *model.Model, err error) {
+func (r *resolver) withKVTypes(m *model.Model, kv settings.KV) (*model.Model, error) {
 	if usual := settings.Defaults().KV; m == nil || kv.KeyType == usual.KeyType && kv.ValueType == usual.ValueType {
 		return m, nil
 	}
-	key := retypedKey{m, kv.KeyType, kv.ValueType}
-	if r.retyped[key] == nil {
-		r.retyped[key], err = m.WithKVTypes(key.keys, key.values)
-	}
-	return r.retyped[key], err
+	return r.retyped.Get(retypedKey{m, kv.KeyType, kv.ValueType}, func() (*model.Model, error) { return m.WithKVTypes(kv.KeyType, kv.ValueType) })
 }
 
 // synthetic returns a trace for the model, with the router's scores if a policy needs them.

@@ -164,7 +164,7 @@ func (s *Study) checkOutput(shortest *Run) error {
 }
 
 // ReadsStdin reports whether a trace or a profile came from standard input, which cannot be read again.
-func (s *Study) ReadsStdin() bool { return s.resolver.traces.ReadStdin() }
+func (s *Study) ReadsStdin() bool { return s.resolver.traces.ReadStdin }
 
 // Each visits the runs whose index is wanted, in order, without making them.
 func (s *Study) Each(ctx context.Context, wanted func(index int) bool, visit func(*Run) error) error {

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,19 +81,13 @@ func (b *builder) noteUnused(assignment Assignment, policy, param string, params
 // open returns a top-level value in a form that has keys of its own: a preset's or a file's, if it names one.
 func (b *builder) open(keys *config.Node, key string, asker config.Place) (*config.Node, error) {
 	value := keys.Get(key)
-	missing := func() (*config.Node, error) {
+	if value == nil && (key == "machine" || key == "model" || key == "pools") {
 		return nil, config.NewScalar("", asker).Errorf("there is no %s to change: name one first", key)
 	}
 	switch key {
 	case "machine":
-		if value == nil {
-			return missing()
-		}
 		return b.library.MachineKeys(value)
 	case "model":
-		if value == nil {
-			return missing()
-		}
 		return b.modelKeys(value, keys.Get("quant"))
 	case "engine":
 		return b.library.EngineKeys(value, keys.Get("machine"))
@@ -100,15 +95,8 @@ func (b *builder) open(keys *config.Node, key string, asker config.Place) (*conf
 		return b.library.GeneratorKeys(value)
 	case "policy", "route", "prefetch", "miss":
 		return settings.SplitChoice(choiceIn(keys, key, asker))
-	case "pools":
-		if value == nil {
-			return missing()
-		}
 	}
-	if value == nil {
-		return config.NewMapping(asker), nil
-	}
-	return value, nil
+	return cmp.Or(value, config.NewMapping(asker)), nil
 }
 
 func choiceIn(keys *config.Node, key string, asker config.Place) *config.Node {

@@ -12,6 +12,7 @@ import (
 	"tiersim/internal/config"
 	"tiersim/internal/suggest"
 	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/study/memo"
 	"tiersim/sim/model"
 	"tiersim/tiers"
 	"tiersim/traces/synth"
@@ -20,10 +21,10 @@ import (
 // A Library loads the presets and files that settings name, each once. The zero value is ready.
 // Each of its methods takes a name, a path, or a mapping written in place.
 type Library struct {
-	presets  map[string]*config.Node
-	files    map[string]*config.Node
-	models   map[modelKey]*model.Model
-	machines map[*config.Node]*tiers.Machine
+	presets  memo.Map[string, *config.Node]
+	files    memo.Map[string, *config.Node]
+	models   memo.Map[modelKey, *model.Model]
+	machines memo.Map[*config.Node, *tiers.Machine]
 }
 
 type modelKey struct {
@@ -51,20 +52,6 @@ func Path(node *config.Node) string {
 	return filepath.Join(node.Place.Dir, path)
 }
 
-func remember[K comparable, V any](cache *map[K]V, key K, load func() (V, error)) (V, error) {
-	if value, known := (*cache)[key]; known {
-		return value, nil
-	}
-	value, err := load()
-	if err == nil {
-		if *cache == nil {
-			*cache = map[K]V{}
-		}
-		(*cache)[key] = value
-	}
-	return value, err
-}
-
 // open returns the keys of a preset or a file.
 func (l *Library) open(node *config.Node, what string, presets func() []string, preset func(string) ([]byte, bool)) (*config.Node, error) {
 	switch node.Shape {
@@ -79,10 +66,10 @@ func (l *Library) open(node *config.Node, what string, presets func() []string, 
 		return known, nil
 	}
 	if text, found := preset(node.Text); found {
-		return remember(&l.presets, source, func() (*config.Node, error) { return config.Parse(text, config.Place{Source: source}) })
+		return l.presets.Get(source, func() (*config.Node, error) { return config.Parse(text, config.Place{Source: source}) })
 	}
 	path := Path(node)
-	return remember(&l.files, path, func() (*config.Node, error) {
+	return l.files.Get(path, func() (*config.Node, error) {
 		keys, err := config.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) && filepath.Ext(path) != ".yaml" && presets != nil {
 			return nil, node.Errorf("no file has that name; %w", suggest.Unknown(what, node.Text, presets()))
@@ -108,7 +95,7 @@ func (l *Library) Machine(node *config.Node) (*tiers.Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return remember(&l.machines, keys, func() (*tiers.Machine, error) {
+	return l.machines.Get(keys, func() (*tiers.Machine, error) {
 		machine := &tiers.Machine{Name: "custom"}
 		if err := keys.Without("engine").Decode(machine); err != nil {
 			return nil, err
@@ -169,7 +156,7 @@ func IsPreset(key, value string) bool {
 
 // Model returns a model in a quantisation, which may be empty.
 func (l *Library) Model(node *config.Node, quant string) (*model.Model, error) {
-	return remember(&l.models, modelKey{node, quant}, func() (*model.Model, error) {
+	return l.models.Get(modelKey{node, quant}, func() (*model.Model, error) {
 		switch node.Shape {
 		case config.List:
 			return nil, node.Errorf("expected one model; to try several, list them under \"sweep:\"")

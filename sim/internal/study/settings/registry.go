@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -95,13 +96,7 @@ func (r *Registry) AllPrefetchers() []policies.Definition[policies.Prefetcher] {
 
 // Check reports a definition that no scenario could use.
 func (r *Registry) Check() error {
-	if err := checkDefinitions("policy", r.Policies); err != nil {
-		return err
-	}
-	if err := checkDefinitions("routing rule", r.Routers, None); err != nil {
-		return err
-	}
-	return checkDefinitions("prefetcher", r.Prefetchers, None)
+	return cmp.Or(checkDefinitions("policy", r.Policies), checkDefinitions("routing rule", r.Routers, None), checkDefinitions("prefetcher", r.Prefetchers, None))
 }
 
 var validName = regexp.MustCompile(`^[\pL\d][\pL\d_.+-]*$`)

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -46,13 +47,22 @@ func (t *Trace) Acquire(ctx context.Context) (source traces.Source, release func
 	if !worthHolding {
 		return source, t.release, nil
 	}
-	meter := &metered{Source: source, ctx: ctx, trace: t}
-	decoded, err := traces.Hold(meter)
+	// The trace is charged for each token as it is read, and ends early if that overruns the budget.
+	overBudget := false
+	decoded, err := traces.Hold(&View{source, source.Info(), func(reader traces.Reader) func() (*traces.Token, error) {
+		return func() (*traces.Token, error) {
+			token, err := reader.Next()
+			if overBudget = err == nil && !t.charge(heldBytes(token)); overBudget {
+				return nil, io.EOF
+			}
+			return token, cmp.Or(err, ctx.Err())
+		}
+	}})
 	held := &t.cache.held
 	held.mutex.Lock()
 	defer held.mutex.Unlock()
 	switch {
-	case meter.overBudget:
+	case overBudget:
 		// Asking for twice as much keeps the trace from being tried again each time a little memory comes free.
 		t.needs = 2 * t.bytes
 		held.drop(t)
@@ -111,31 +121,6 @@ func (t *Trace) charge(bytes int64) bool {
 		held.idle = held.idle[1:]
 	}
 	return held.bytes <= budget
-}
-
-// A metered source charges its trace for each token as it is read. It ends early if that overruns the budget.
-type metered struct {
-	traces.Source
-	traces.Reader
-	ctx        context.Context
-	trace      *Trace
-	overBudget bool
-}
-
-func (m *metered) Open() (_ traces.Reader, err error) {
-	m.Reader, err = m.Source.Open()
-	return m, err
-}
-
-func (m *metered) Next() (*traces.Token, error) {
-	token, err := m.Reader.Next()
-	if err != nil {
-		return nil, err
-	}
-	if m.overBudget = !m.trace.charge(heldBytes(token)); m.overBudget {
-		return nil, io.EOF
-	}
-	return token, m.ctx.Err()
 }
 
 const wordBytes = 4

@@ -8,6 +8,7 @@ import (
 	"tiersim/internal/number"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/schedule"
+	"tiersim/sim/internal/study/memo"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/traces"
 )
@@ -34,7 +35,7 @@ func (u usage) add(layer int, id int32, weight float64, experts int) {
 // Profiles reads the profiles that settings name, each once.
 type Profiles struct {
 	TraceCache *TraceCache
-	files      map[profileKey]*Profile
+	files      memo.Map[profileKey, *Profile]
 }
 
 type profileKey struct {
@@ -47,22 +48,17 @@ func (p *Profiles) Open(ctx context.Context, value *config.Node, run *settings.S
 	if portion, isPortion, err := settings.ProfilePortion(value.Text); isPortion {
 		return &Profile{Portion: &portion}, value.Locate(err)
 	}
-	key := profileKey{settings.Path(value), b}
-	if known := p.files[key]; known != nil {
-		return known, nil
-	}
-	profile, err := readCounts(key.path, b)
-	if profile == nil && err == nil {
-		profile, err = p.fromTrace(ctx, value, run, b)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("profile: %w", err)
-	}
-	if p.files == nil {
-		p.files = map[profileKey]*Profile{}
-	}
-	p.files[key] = profile
-	return profile, nil
+	path := settings.Path(value)
+	return p.files.Get(profileKey{path, b}, func() (*Profile, error) {
+		profile, err := readCounts(path, b)
+		if profile == nil && err == nil {
+			profile, err = p.fromTrace(ctx, value, run, b)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("profile: %w", err)
+		}
+		return profile, nil
+	})
 }
 
 func (p *Profiles) fromTrace(ctx context.Context, name *config.Node, run *settings.Settings, b *Binding) (*Profile, error) {

@@ -15,6 +15,7 @@ import (
 	"tiersim/internal/config"
 	"tiersim/internal/suggest"
 	"tiersim/sim/internal/study/datasets"
+	"tiersim/sim/internal/study/memo"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/model"
 	"tiersim/tiers/units"
@@ -32,17 +33,16 @@ type TraceCache struct {
 	// Budget is the most that is spent on holding decoded traces. Those that do not fit are read again for each run.
 	Budget units.Bytes
 
-	open map[string]*Trace
+	open memo.Map[string, *Trace]
 	held heldTraces
+	// ReadStdin is true once a trace has been read from standard input.
+	ReadStdin bool
 }
 
 // ForgetSynthetic drops the synthetic traces, since a sweep of seeds has one for each seed.
 func (s *TraceCache) ForgetSynthetic() {
 	maps.DeleteFunc(s.open, func(_ string, trace *Trace) bool { return trace.generated })
 }
-
-// ReadStdin reports whether a trace was read from standard input.
-func (s *TraceCache) ReadStdin() bool { return s.open["-"] != nil }
 
 // A Trace is a source that runs share.
 type Trace struct {
@@ -109,24 +109,17 @@ func (s *TraceCache) Recorded(ctx context.Context, name *config.Node, run *setti
 	if trace := cmp.Or(s.open[requestsKey], s.open[key]); trace != nil {
 		return trace, nil
 	}
-	if path == "-" && s.open[path] != nil {
+	if path == "-" && s.ReadStdin {
 		return nil, errors.New("standard input can be read only one way: save the trace to a file")
 	}
 	source, files, err := s.OpenAny(ctx, path, options)
-	trace := &Trace{}
-	if files != nil {
-		key = requestsKey
-		trace.Requests, err = requests.Read(files, asRequests)
-	} else if err == nil {
-		trace, err = s.remember(key, false, func() (traces.Source, error) { return source, nil })
+	if s.ReadStdin = s.ReadStdin || path == "-"; files == nil {
+		return s.remember(key, false, func() (traces.Source, error) { return source, err })
 	}
-	if err != nil {
-		return nil, err
-	}
-	if s.keep(key, trace); path == "-" {
-		s.keep(path, trace)
-	}
-	return trace, nil
+	return s.open.Get(requestsKey, func() (*Trace, error) {
+		read, err := requests.Read(files, asRequests)
+		return &Trace{Requests: read}, err
+	})
 }
 
 // FitShape gives the shape of a synthetic trace a model's experts, and its KV layers and tiles if the generator lists those.
@@ -154,20 +147,15 @@ func (s *TraceCache) Synthetic(m *model.Model, run *settings.Settings, generator
 }
 
 func (s *TraceCache) remember(key string, generated bool, open func() (traces.Source, error)) (*Trace, error) {
-	if trace := s.open[key]; trace != nil {
-		return trace, nil
-	}
-	source, err := open()
-	if err != nil {
-		return nil, err
-	}
-	trace, err := NewTrace(source)
-	if err != nil {
-		return nil, err
-	}
-	trace.cache, trace.generated = s, generated
-	s.keep(key, trace)
-	return trace, nil
+	return s.open.Get(key, func() (*Trace, error) {
+		source, err := open()
+		if err != nil {
+			return nil, err
+		}
+		trace, err := NewTrace(source)
+		trace.cache, trace.generated = s, generated
+		return trace, err
+	})
 }
 
 // NewTrace returns a trace that shares no cache with others, so each run reads it from the source.
@@ -178,13 +166,6 @@ func NewTrace(source traces.Source) (*Trace, error) {
 
 // Source returns the tokens of a trace that is not of requests.
 func (t *Trace) Source() traces.Source { return t.source }
-
-func (s *TraceCache) keep(key string, trace *Trace) {
-	if s.open == nil {
-		s.open = map[string]*Trace{}
-	}
-	s.open[key] = trace
-}
 
 func firstPosition(source traces.Source) (position int, err error) {
 	reader, err := source.Open()

@@ -105,7 +105,7 @@ func (s *search) options() ([]Option, error) {
 	options, err := inParallel(finalists, func(e *candidate) (Option, error) {
 		final := s.window
 		final.final = true
-		t, err := s.rerun(e, final)
+		t, err := s.try(e.layout, final)
 		if t == nil {
 			return Option{}, err
 		}
@@ -136,11 +136,11 @@ func (s *search) ratioAt(e *candidate, locality float64) (float64, error) {
 	typical := e.trial
 	if s.spanOf(w, true).context != typical.span.context {
 		w.warmup = max(w.warmup, s.window.warmup)
-		if typical, err = s.rerun(e, window{warmup: w.warmup}); typical == nil {
+		if typical, err = s.try(e.layout, window{warmup: w.warmup}); typical == nil {
 			return 0, err
 		}
 	}
-	other, err := s.rerun(e, w)
+	other, err := s.try(e.layout, w)
 	if other == nil {
 		return 0, err
 	}

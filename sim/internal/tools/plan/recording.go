@@ -52,43 +52,24 @@ func (q *question) holdRecording(trace *workload.Trace) (err error) {
 	return nil
 }
 
-// A truncated source is the start of a trace. It keeps the whole's longest context, so that it is placed as the whole would be.
-type truncated struct {
-	traces.Source
-	info traces.Info
-}
-
+// firstOf returns the start of a trace. It keeps the whole's longest context, so that it is placed as the whole would be.
 func firstOf(source traces.Source, decodeTokens int) traces.Source {
 	info := source.Info()
 	if info.DecodeTokens <= int64(decodeTokens) {
 		return source
 	}
 	info.DecodeTokens, info.Digest = int64(decodeTokens), fmt.Sprint(info.Digest, ":", decodeTokens)
-	return truncated{source, info}
-}
-
-func (h truncated) Info() traces.Info { return h.info }
-
-func (h truncated) Open() (traces.Reader, error) {
-	reader, err := h.Source.Open()
-	if err != nil {
-		return nil, err
-	}
-	return &truncatedReader{reader, h.info.DecodeTokens}, nil
-}
-
-type truncatedReader struct {
-	traces.Reader
-	left int64
-}
-
-func (r *truncatedReader) Next() (*traces.Token, error) {
-	if r.left == 0 {
-		return nil, io.EOF
-	}
-	token, err := r.Reader.Next()
-	if err == nil && token.Phase == traces.Decode {
-		r.left--
-	}
-	return token, err
+	return &workload.View{Source: source, Described: info, Through: func(reader traces.Reader) func() (*traces.Token, error) {
+		left := decodeTokens
+		return func() (*traces.Token, error) {
+			if left == 0 {
+				return nil, io.EOF
+			}
+			token, err := reader.Next()
+			if err == nil && token.Phase == traces.Decode {
+				left--
+			}
+			return token, err
+		}
+	}}
 }

@@ -195,11 +195,6 @@ func (s *search) tune(best *candidate, wanted func(axis) bool) (*candidate, erro
 	return best, nil
 }
 
-// rerun runs a candidate in another window. It returns nil if that window's KV does not fit.
-func (s *search) rerun(e *candidate, w window) (*trial, error) {
-	return s.try(e.layout, w)
-}
-
 func (s *search) rank() {
 	s.found = slices.DeleteFunc(s.found, func(e *candidate) bool { return e == nil })
 	s.ranked = slices.Clone(s.found)

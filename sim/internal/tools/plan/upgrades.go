@@ -118,14 +118,14 @@ func (s *search) gain(before *candidate, next *search, after *candidate, localit
 	if err != nil {
 		return 0, err
 	}
-	old, err := s.rerun(before, w)
+	old, err := s.try(before.layout, w)
 	if old == nil {
 		return 0, err
 	}
 	if before.layout == after.layout && before.span == after.span && next.doubled.ceiling(old) < noticeable*old.speed {
 		return 1, nil
 	}
-	upgraded, err := next.rerun(after, w)
+	upgraded, err := next.try(after.layout, w)
 	if upgraded == nil {
 		return 0, err
 	}

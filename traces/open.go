@@ -54,10 +54,8 @@ type RequestFiles input.Set
 // Refuse closes the files, and returns the error with which [Open] refuses them.
 func (f *RequestFiles) Refuse() error {
 	files := (*input.Set)(f)
-	if files.Single() != nil {
-		files.Single().Close()
-	}
-	return &requestfile.Refusal{Name: files.Name()}
+	files.Release()
+	return &requestfile.Refusal{Files: files}
 }
 
 // OpenAny is [Open] for a path that may hold either kind of trace, and may be a pipe.

@@ -6,8 +6,6 @@ package requests
 
 import (
 	"errors"
-	"fmt"
-	"os"
 
 	"tiersim/tiers/units"
 	"tiersim/traces"
@@ -82,18 +80,16 @@ func Read(files *traces.RequestFiles, options Options) (*Trace, error) {
 	return load((*input.Set)(files), options)
 }
 
-// Resume opens the requests that [traces.Open] refused with an error. Any other error it returns as it is.
+// Resume reads the requests that [traces.Open] refused with an error, even from
+// a pipe. Any other error it returns as it is.
 //
-// Deprecated: Use [traces.OpenAny] and [Read], which can also read a pipe.
+// Deprecated: Use [traces.OpenAny] and [Read].
 func Resume(refusal error, options Options) (*Trace, error) {
 	refused, ok := errors.AsType[*requestfile.Refusal](refusal)
 	if !ok {
 		return nil, refusal
 	}
-	if stat, err := os.Stat(refused.Name); refused.Name == "standard input" || err == nil && !stat.Mode().IsRegular() && !stat.IsDir() {
-		return nil, fmt.Errorf("%s: a pipe cannot be read again: open it with traces.OpenAny", refused.Name)
-	}
-	return Open(refused.Name, options)
+	return load(refused.Files, options)
 }
 
 // Info describes the whole trace.

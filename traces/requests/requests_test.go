@@ -222,7 +222,7 @@ func TestResume(t *testing.T) {
 	}
 	os.Stdin = file
 	_, refusal = traces.Open("-", traces.Options{})
-	if _, err := Resume(refusal, Options{}); !strings.Contains(fmt.Sprint(err), "traces.OpenAny") || file.Close() != nil {
+	if trace, err := Resume(refusal, Options{}); err != nil || spell(t, trace.InFileOrder()) != mooncakeRead || file.Close() != nil {
 		t.Errorf("a pipe: got error %v", err)
 	}
 	if _, err := Resume(io.ErrClosedPipe, Options{}); !errors.Is(err, io.ErrClosedPipe) {

@@ -39,6 +39,14 @@ func (s *Set) Paths() []string { return s.paths }
 // Single returns the open file of a path that names just one, or nil for a folder or a glob.
 func (s *Set) Single() *File { return s.single }
 
+// Release closes a file that With can open again. The copy of a pipe stays until the set is collected.
+func (s *Set) Release() {
+	if stat, err := os.Stat(s.paths[0]); s.single != nil && s.paths[0] != "-" && err == nil && stat.Mode().IsRegular() {
+		s.single.Close()
+		s.single = nil
+	}
+}
+
 // With opens one of the set's paths for read, closes it, and names it in any error.
 func (s *Set) With(path string, read func(*File) error) (err error) {
 	in := s.single

@@ -10,13 +10,15 @@ import (
 	"strings"
 
 	"tiersim/internal/tabular"
+	"tiersim/traces/internal/input"
 )
 
 // A Refusal is the error for a trace of requests where one of tokens is needed.
-type Refusal struct{ Name string }
+// Files is there only for the deprecated requests.Resume: nothing in tiersim looks inside the error.
+type Refusal struct{ Files *input.Set }
 
 func (r *Refusal) Error() string {
-	return r.Name + `: it is a request trace (Mooncake, Bailian, Azure, BurstGPT or the like), ` +
+	return r.Files.Name() + `: it is a request trace (Mooncake, Bailian, Azure, BurstGPT or the like), ` +
 		`which does not say what tokens read: replay it with "tiersim run --trace"`
 }
 

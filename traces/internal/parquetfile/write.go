@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -20,7 +19,7 @@ const (
 	writerName = "tiersim"
 )
 
-// parquetRow gives the schema. Values are written and read by column, never through it.
+// parquetRow is a row of our files. They are read by column, never through it.
 type parquetRow struct {
 	Seq        int32     `parquet:"seq,dict"`
 	Token      int32     `parquet:"token,dict"`
@@ -77,112 +76,42 @@ func Write(w io.Writer, name string, declared trace.Header, warnings []trace.War
 	return out.close(&declared, found)
 }
 
-// A writer hands values to the library a column at a time.
+// A writer hands the library a token at a time.
 type writer struct {
-	file    *parquet.GenericWriter[parquetRow]
-	columns [len(storedFields)][]parquet.Value
-	rows    int64
-	// waiting counts the values in columns, and grouped those in the current row group.
-	waiting, grouped int
-	// idValues holds, by column, each of the usual ids as the first of a list and as a later one.
-	idValues [len(storedFields)]*[2][usualIDs]parquet.Value
-}
-
-const usualIDs = 1024
-
-var (
-	phaseValues = [...]parquet.Value{textValue(trace.Decode, 2), textValue(trace.Prefill, 2)}
-	kindValues  = [...]parquet.Value{textValue(trace.Expert, 4), textValue(trace.KV, 4), textValue(trace.Tile, 4)}
-)
-
-func textValue(name fmt.Stringer, column int) parquet.Value {
-	return parquet.ValueOf(name.String()).Level(0, 0, column)
+	file  *parquet.GenericWriter[parquetRow]
+	batch []parquetRow
+	rows  int64
+	// grouped counts the values in the current row group, which the library holds in memory.
+	grouped int
 }
 
 func (w *writer) add(token *trace.Token) error {
-	const batchValues, groupValues = 8 << 10, 4 << 20
+	const groupValues = 4 << 20
 	rows := token.Rows
 	if len(rows) == 0 {
 		// An expert row with no ids keeps the token, and is dropped on reading.
 		rows = make([]trace.Row, 1)
 	}
-	start := [...]parquet.Value{
-		parquet.Int32Value(int32(token.Seq)).Level(0, 0, 0), parquet.Int32Value(int32(token.Position)).Level(0, 0, 1), phaseValues[token.Phase],
-	}
+	w.batch = w.batch[:0]
 	for i := range rows {
 		row := &rows[i]
-		for column := range start {
-			w.columns[column] = append(w.columns[column], start[column])
+		w.batch = append(w.batch, parquetRow{
+			Seq: int32(token.Seq), Token: int32(token.Position), Phase: token.Phase.String(), Layer: int32(row.Layer), Kind: row.Kind.String(),
+			IDs: row.IDs, Weights: row.Weights, Candidates: row.Candidates, Scores: row.Scores, Predicted: row.Predicted, Hit: row.Hit,
+		})
+		for _, length := range [...]int{len(row.IDs), len(row.Weights), len(row.Candidates), len(row.Scores), len(row.Predicted), len(row.Hit)} {
+			w.grouped += max(1, length)
 		}
-		w.columns[3] = append(w.columns[3], parquet.Int32Value(int32(row.Layer)).Level(0, 0, 3))
-		w.columns[4] = append(w.columns[4], kindValues[row.Kind])
-		w.writeIDs(5, row.IDs)
-		writeList(w, 6, row.Weights, parquet.FloatValue)
-		w.writeIDs(7, row.Candidates)
-		writeList(w, 8, row.Scores, parquet.FloatValue)
-		w.writeIDs(9, row.Predicted)
-		writeList(w, 10, row.Hit, parquet.BooleanValue)
 	}
 	w.rows += int64(len(rows))
-	if w.waiting < batchValues {
-		return nil
-	}
-	if err := w.flushColumns(); err != nil || w.grouped < groupValues {
+	if _, err := w.file.Write(w.batch); err != nil || w.grouped < groupValues {
 		return err
 	}
 	w.grouped = 0
 	return w.file.Flush()
 }
 
-// writeIDs is writeList with the values of the usual ids made once, since making them is slow.
-func (w *writer) writeIDs(column int, ids []int32) {
-	if len(ids) == 0 || slices.Max(ids) >= usualIDs {
-		writeList(w, column, ids, parquet.Int32Value)
-		return
-	}
-	made := w.idValues[column]
-	if made == nil {
-		made = new([2][usualIDs]parquet.Value)
-		for id := range int32(usualIDs) {
-			made[0][id], made[1][id] = parquet.Int32Value(id).Level(0, 1, column), parquet.Int32Value(id).Level(1, 1, column)
-		}
-		w.idValues[column] = made
-	}
-	values := append(w.columns[column], made[0][ids[0]])
-	for _, id := range ids[1:] {
-		values = append(values, made[1][id])
-	}
-	w.columns[column] = values
-	w.waiting += len(ids)
-}
-
-func writeList[T any](w *writer, column int, list []T, convert func(T) parquet.Value) {
-	values := w.columns[column]
-	if len(list) == 0 {
-		values = append(values, parquet.NullValue().Level(0, 0, column))
-	}
-	for i, element := range list {
-		values = append(values, convert(element).Level(min(i, 1), 1, column))
-	}
-	w.columns[column] = values
-	w.waiting += max(1, len(list))
-}
-
-func (w *writer) flushColumns() error {
-	for i, column := range w.file.ColumnWriters() {
-		if _, err := column.WriteRowValues(w.columns[i]); err != nil {
-			return err
-		}
-		w.columns[i] = w.columns[i][:0]
-	}
-	w.grouped, w.waiting = w.grouped+w.waiting, 0
-	return nil
-}
-
 func (w *writer) close(declared *trace.Header, found *trace.Summary) error {
-	if err := w.flushColumns(); err != nil {
-		return err
-	}
 	headerText, err := declared.JSON()
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // Counted writes a count with a noun whose plural ends in "s", as in "1 run" or "2 runs".
@@ -12,6 +13,22 @@ func Counted[N int | int64](count N, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+// Ranges writes rising numbers as in "1-3,7".
+func Ranges(numbers []int, separator string) string {
+	var parts []string
+	for i := 0; i < len(numbers); i++ {
+		part, first := strconv.Itoa(numbers[i]), i
+		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
+			i++
+		}
+		if i > first {
+			part += "-" + strconv.Itoa(numbers[i])
+		}
+		parts = append(parts, part)
+	}
+	return strings.Join(parts, separator)
 }
 
 // ThreeDigits writes a positive number to at least three significant digits, without an exponent.

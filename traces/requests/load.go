@@ -165,7 +165,7 @@ func (l *loader) add(row *requestfile.Row) error {
 	info.Requests, info.Blocks = info.Requests+1, info.Blocks+int64(len(l.hashes))
 	info.InputTokens, info.OutputTokens = info.InputTokens+int64(input), info.OutputTokens+int64(output)
 	info.LongestContext = max(info.LongestContext, input+output)
-	l.digest.Write(spool.Bytes(l.record))
+	l.digest.Write(spool.View[byte](l.record))
 	return l.trace.filed.Append(l.record)
 }
 

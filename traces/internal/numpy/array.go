@@ -2,24 +2,26 @@
 package numpy
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"tiersim/internal/number"
 	"tiersim/internal/walk"
 	"tiersim/traces/internal/trace"
 )
 
 // An Array is a block of ids with three dimensions, as NumPy stores one.
 type Array struct {
-	Data io.ReaderAt
-	// Width is the number of bytes in an id.
-	Width             int
-	Signed, bigEndian bool
-	fortran           bool
-	Model             [3]int64
+	data  io.ReaderAt
+	shape [3]int64
+	// width is the number of bytes in an id, and swapped is set if they are not in the machine's order.
+	width            int
+	swapped, fortran bool
+	decode           decoder
 
 	// Size and stride are by axis, once Arrange has said which is which. Strides count ids.
 	Size, stride [3]int64
@@ -29,16 +31,26 @@ type Array struct {
 	Prompt, cut int64
 }
 
+// NewArray returns an array of integers whose type is spelt as NumPy does, such as "<i4". It returns nil for any other type.
+func NewArray(data io.ReaderAt, dtype string, shape [3]int64) *Array {
+	name := strings.TrimLeft(dtype, "<>|=")
+	if decoders[name] == nil {
+		return nil
+	}
+	bigEndianHost := binary.NativeEndian.Uint16([]byte{0, 1}) == 1
+	return &Array{data: data, shape: shape, width: int(name[1] - '0'), swapped: (dtype[0] == '>') != bigEndianHost, decode: decoders[name]}
+}
+
 // Arrange gives the dimensions their meaning.
 func (a *Array) Arrange(order trace.AxisOrder) error {
 	step := int64(1)
-	for i := range a.Model {
-		dimension := len(a.Model) - 1 - i
+	for i := range a.shape {
+		dimension := len(a.shape) - 1 - i
 		if a.fortran {
 			dimension = i
 		}
-		a.Size[order[dimension]], a.stride[order[dimension]] = a.Model[dimension], step
-		step *= a.Model[dimension]
+		a.Size[order[dimension]], a.stride[order[dimension]] = a.shape[dimension], step
+		step *= a.shape[dimension]
 	}
 	const largestToken = 4 << 20
 	switch layers, k := a.Size[trace.LayerAxis], a.Size[trace.RankAxis]; {
@@ -46,7 +58,7 @@ func (a *Array) Arrange(order trace.AxisOrder) error {
 		return trace.ErrEmpty
 	case layers > trace.MaxLayers || k > trace.MaxExperts || layers*k > largestToken:
 		return fmt.Errorf("read as %v, the shape %v has %d layers of %d ids, over the limit of %d layers or %d ids a token: give the right order with --axes",
-			order, a.Model, layers, k, trace.MaxLayers, largestToken)
+			order, a.shape, layers, k, trace.MaxLayers, largestToken)
 	case a.Size[trace.TokenAxis] > trace.MaxPosition:
 		return fmt.Errorf("%d tokens are over the limit of %d: split the array", a.Size[trace.TokenAxis], trace.MaxPosition)
 	}
@@ -63,7 +75,7 @@ func (a *Array) settleAxes(usual trace.AxisOrder, out *trace.Builder) (trace.Axi
 		return trace.ParseAxes(out.Options.Axes)
 	}
 	other := trace.AxisOrder{usual[1], usual[0], usual[2]}
-	layers := func(order trace.AxisOrder) int64 { return a.Model[slices.Index(order[:], trace.LayerAxis)] }
+	layers := func(order trace.AxisOrder) int64 { return a.shape[slices.Index(order[:], trace.LayerAxis)] }
 	model := out.Options.Model
 	for _, known := range []int{out.Header.Layers, model.Layers, len(model.ExpertLayers)} {
 		for _, order := range []trace.AxisOrder{usual, other} {
@@ -76,7 +88,7 @@ func (a *Array) settleAxes(usual trace.AxisOrder, out *trace.Builder) (trace.Axi
 	const implausible = 256
 	if layers(usual) > implausible && layers(other) < layers(usual) {
 		return usual, fmt.Errorf("the shape %v is ambiguous: as %v it has %d layers; add --axes %v or --axes %v, or give --model",
-			a.Model, usual, layers(usual), other, usual)
+			a.shape, usual, layers(usual), other, usual)
 	}
 	return usual, nil
 }
@@ -121,25 +133,8 @@ func (a *Array) skipDenseLayers(out *trace.Builder) error {
 		return errors.New("every id is 0 or -1: the capture is broken; record it again")
 	}
 	if len(blank) > 0 {
-		out.Note("skipped as dense, being blank throughout: layer %s", listRanges(blank))
+		out.Note("skipped as dense, being blank throughout: layer %s", number.Ranges(blank, ", "))
 		a.layers = slices.DeleteFunc(a.layers, func(layer int) bool { return slices.Contains(blank, layer) })
 	}
 	return nil
-}
-
-// listRanges spells rising numbers like "0-2, 5".
-func listRanges(numbers []int) string {
-	var parts []string
-	for i := 0; i < len(numbers); i++ {
-		first := i
-		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
-			i++
-		}
-		if part := fmt.Sprint(numbers[first]); i == first {
-			parts = append(parts, part)
-		} else {
-			parts = append(parts, fmt.Sprintf("%s-%d", part, numbers[i]))
-		}
-	}
-	return strings.Join(parts, ", ")
 }

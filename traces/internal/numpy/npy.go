@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"codeberg.org/sbinet/npyio/npy"
@@ -17,7 +15,6 @@ import (
 
 	"tiersim/internal/tabular"
 	"tiersim/traces/internal/input"
-	"tiersim/traces/internal/spool"
 	"tiersim/traces/internal/trace"
 )
 
@@ -25,13 +22,12 @@ import (
 func MatchNPY(in *input.File) bool { return bytes.HasPrefix(in.Head, npy.Magic[:]) }
 
 // ReadNPY adds the tokens of a NumPy array.
-func ReadNPY(in *input.File, out *trace.Builder) (err error) {
-	var ids *Array
-	if in.Compression == "" {
-		ids, err = ArrayIn(in.Stored)
-	} else {
-		ids, err = unpackArray(in.Stream(), in.Stored.Size())
+func ReadNPY(in *input.File, out *trace.Builder) error {
+	file, err := in.Whole()
+	if err != nil {
+		return err
 	}
+	ids, err := ArrayIn(file)
 	if err != nil {
 		return err
 	}
@@ -95,17 +91,16 @@ func readNPYHeader(content io.Reader) (header npy.Header, size int64, err error)
 	return reader.Header, size, nil
 }
 
-var integerType = regexp.MustCompile(`^([<>|=]?)([iu])([1248])$`)
-
-// describeArray reads a header. It returns the array without its data, and where the data starts and how long it should be.
-func describeArray(content io.Reader) (ids *Array, start, size int64, err error) {
-	header, start, err := readNPYHeader(content)
+// ArrayIn returns the array of a .npy file, to be read in place.
+func ArrayIn(file *io.SectionReader) (*Array, error) {
+	header, start, err := readNPYHeader(io.NewSectionReader(file, 0, file.Size()))
 	if err != nil {
-		return nil, 0, 0, err
+		return nil, err
 	}
-	kind := integerType.FindStringSubmatch(header.Descr.Type)
-	if kind == nil {
-		return nil, 0, 0, fmt.Errorf("the array's type is %q, but ids are integers: save the chosen experts, with astype(\"int16\")", tabular.Clip(header.Descr.Type))
+	data := io.NewSectionReader(file, start, file.Size()-start)
+	ids := NewArray(data, header.Descr.Type, [3]int64{})
+	if ids == nil {
+		return nil, fmt.Errorf("the array's type is %q, but ids are integers: save the chosen experts, with astype(\"int16\")", tabular.Clip(header.Descr.Type))
 	}
 	shape := slices.Clone(header.Descr.Shape)
 	// An extra axis of length 1 is a batch of one, and is dropped.
@@ -114,59 +109,25 @@ func describeArray(content io.Reader) (ids *Array, start, size int64, err error)
 		shape = slices.Delete(shape, one, one+1)
 	}
 	if len(shape) != 3 {
-		return nil, 0, 0, fmt.Errorf("the array's shape is %v, but a trace has three axes, [token, layer, k]: reshape it, with 1 for an axis that it lacks", header.Descr.Shape)
+		return nil, fmt.Errorf("the array's shape is %v, but a trace has three axes, [token, layer, k]: reshape it, with 1 for an axis that it lacks", header.Descr.Shape)
 	}
-	ids = &Array{bigEndian: kind[1] == ">", Signed: kind[2] == "i", fortran: header.Descr.Fortran}
-	ids.Width, _ = strconv.Atoi(kind[3])
-	size = int64(ids.Width)
+	size := int64(ids.width)
 	for i, length := range shape {
 		if length < 0 || length > 0 && size > math.MaxInt64/2/int64(length) {
-			return nil, 0, 0, input.Damaged(".npy header's", fmt.Sprintf("no array has the shape %v", shape))
+			return nil, input.Damaged(".npy header's", fmt.Sprintf("no array has the shape %v", shape))
 		}
-		ids.Model[i] = int64(length)
+		ids.shape[i] = int64(length)
 		size *= int64(length)
 	}
-	return ids, start, size, nil
-}
-
-func (a *Array) wrongSize(promised, found int64) error {
-	if found > promised {
-		return errors.New("more data follows the array: save one array to a file, and give their folder")
+	switch {
+	case data.Size() > size:
+		return nil, errors.New("more data follows the array: save one array to a file, and give their folder")
+	case data.Size() < size:
+		return nil, fmt.Errorf("the header promises %d bytes for the shape %v, but only %d follow: the file is cut short; copy or record it again",
+			size, shape, data.Size())
 	}
-	return fmt.Errorf("the header promises %d bytes for the shape %v, but only %d follow: the file is cut short; copy or record it again",
-		promised, a.Model, found)
-}
-
-// ArrayIn returns the array of a .npy file, to be read in place.
-func ArrayIn(file *io.SectionReader) (*Array, error) {
-	ids, start, size, err := describeArray(io.NewSectionReader(file, 0, file.Size()))
-	if err != nil {
-		return nil, err
-	}
-	if found := file.Size() - start; found != size {
-		return nil, ids.wrongSize(size, found)
-	}
-	ids.Data = io.NewSectionReader(file, start, size)
+	ids.fortran = header.Descr.Fortran
 	return ids, nil
-}
-
-// unpackArray copies a .npy file out of a stream that unpacks the given number of bytes.
-func unpackArray(content io.Reader, packed int64) (*Array, error) {
-	ids, _, size, err := describeArray(content)
-	if err != nil {
-		return nil, err
-	}
-	if size > input.MostUnpacked(packed) {
-		return nil, fmt.Errorf("the header promises %d bytes for the shape %v, from only %d compressed ones: if it is a real trace, unpack it first",
-			size, ids.Model, packed)
-	}
-	data, err := spool.Store(io.LimitReader(content, size+1))
-	if err == nil && data.Size() != size {
-		err = ids.wrongSize(size, data.Size())
-		data.Close()
-	}
-	ids.Data = data
-	return ids, err
 }
 
 // readNPYString reads an array that is one string, as numpy.array(json.dumps(...)) makes. It returns "" for any other.

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
 
 	"tiersim/internal/tabular"
 	"tiersim/traces/internal/input"
+	"tiersim/traces/internal/spool"
 	"tiersim/traces/internal/table"
 	"tiersim/traces/internal/trace"
 
@@ -49,30 +51,42 @@ func ReadNPZ(in *input.File, out *trace.Builder) error {
 	if err != nil {
 		return err
 	}
-	content, err := members[name].Open()
-	if err != nil {
-		return input.Damaged("zip", err)
+	var ids *Array
+	content, err := unpack(members[name], file.Size())
+	if err == nil {
+		ids, err = ArrayIn(content)
 	}
-	defer func() { _ = content.Close() }()
-	packed := min(file.Size(), int64(members[name].CompressedSize64))
-	ids, err := unpackArray(input.Unpack(content, "zip", packed), packed)
 	if err != nil {
 		return fmt.Errorf("%s.npy: %w", name, err)
 	}
 	usual := trace.TokenMajor
-	if name == "experts" && (members["meta"] != nil || ids.Model[0] <= ids.Model[1]) {
+	if name == "experts" && (members["meta"] != nil || ids.shape[0] <= ids.shape[1]) {
 		usual = trace.LayerMajor
 	}
 	return addBareArray(ids, usual, fmt.Sprintf("NumPy archive, array %q", name), out)
 }
 
-func readNPZMeta(member *zip.File, out *trace.Builder) error {
+// unpack copies a member out of an archive of the given size.
+func unpack(member *zip.File, size int64) (*io.SectionReader, error) {
+	packed := min(size, int64(member.CompressedSize64))
+	if member.UncompressedSize64 > uint64(input.MostUnpacked(packed)) {
+		return nil, fmt.Errorf("it promises %d bytes, from only %d compressed ones: if it is a real trace, unpack it first", member.UncompressedSize64, packed)
+	}
 	content, err := member.Open()
 	if err != nil {
-		return input.Damaged("zip", err)
+		return nil, input.Damaged("zip", err)
 	}
 	defer func() { _ = content.Close() }()
-	meta, err := readNPYString(input.Unpack(content, "zip", 0))
+	stored, err := spool.Store(input.Unpack(content, "zip", packed))
+	return stored.Section(), err
+}
+
+func readNPZMeta(member *zip.File, out *trace.Builder) error {
+	content, err := unpack(member, 0)
+	if err != nil {
+		return err
+	}
+	meta, err := readNPYString(content)
 	if err != nil {
 		return err
 	}

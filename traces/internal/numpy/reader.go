@@ -1,13 +1,13 @@
 package numpy
 
 import (
-	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 
 	"tiersim/traces/internal/input"
+	"tiersim/traces/internal/spool"
 	"tiersim/traces/internal/trace"
 )
 
@@ -84,13 +84,16 @@ func (r *arrayReader) load() error {
 	}
 	piece := r.count * inner
 	if r.ids == nil {
-		r.ids, r.raw = make([]int32, r.count*perToken), make([]byte, piece*int64(r.Width))
+		r.ids, r.raw = make([]int32, r.count*perToken), make([]byte, piece*int64(r.width))
 	}
-	raw := r.raw[:piece*int64(r.Width)]
+	raw := r.raw[:piece*int64(r.width)]
 	for outer := range perToken / inner {
 		offset := (outer*tokens + r.first) * inner
-		if n, err := r.Data.ReadAt(raw, offset*int64(r.Width)); n < len(raw) {
+		if n, err := r.data.ReadAt(raw, offset*int64(r.width)); n < len(raw) {
 			return input.Damaged("array's", input.WithoutPath(err))
+		}
+		for i := 0; r.swapped && i < len(raw); i += r.width {
+			slices.Reverse(raw[i : i+r.width])
 		}
 		if at, id := r.decode(r.ids[outer*piece:][:piece], raw); at >= 0 {
 			index := func(axis int) int64 { return (offset + int64(at)) / r.stride[axis] % r.Size[axis] }
@@ -100,41 +103,21 @@ func (r *arrayReader) load() error {
 	return nil
 }
 
-// decode fills ids from raw. It returns -1, or the index and value of an id that 32 bits cannot hold.
-func (a *Array) decode(ids []int32, raw []byte) (int, int64) {
-	if a.bigEndian {
-		for i := range ids {
-			slices.Reverse(raw[i*a.Width:][:a.Width])
-		}
-	}
-	switch a.Width {
-	case 1:
-		for i := range ids {
-			if ids[i] = int32(raw[i]); a.Signed {
-				ids[i] = int32(int8(raw[i]))
-			}
-		}
-	case 2:
-		for i := range ids {
-			if ids[i] = int32(binary.LittleEndian.Uint16(raw[2*i:])); a.Signed {
-				ids[i] = int32(int16(ids[i]))
-			}
-		}
-	case 4:
-		for i := range ids {
-			if ids[i] = int32(binary.LittleEndian.Uint32(raw[4*i:])); ids[i] < 0 && !a.Signed {
-				return i, int64(uint32(ids[i]))
-			}
-		}
-	default:
-		for i := range ids {
-			id := int64(binary.LittleEndian.Uint64(raw[8*i:]))
-			if id < 0 && !a.Signed {
-				id = math.MaxInt64
-			}
-			if ids[i] = int32(id); int64(ids[i]) != id {
-				return i, id
-			}
+// A decoder fills ids from raw. It returns -1, or the index and value of an id that 32 bits cannot hold.
+type decoder func(ids []int32, raw []byte) (int, int64)
+
+// decoders holds one for each type of integer, by NumPy's name for it.
+var decoders = map[string]decoder{
+	"i1": decode[int8], "i2": decode[int16], "i4": decode[int32], "i8": decode[int64],
+	"u1": decode[uint8], "u2": decode[uint16], "u4": decode[uint32], "u8": decode[uint64],
+}
+
+func decode[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](ids []int32, raw []byte) (int, int64) {
+	for i, id := range spool.View[T](raw)[:len(ids)] {
+		if ids[i] = int32(id); id > 0 && uint64(id) > math.MaxInt32 {
+			return i, int64(min(uint64(id), math.MaxInt64))
+		} else if id < 0 && int64(id) < math.MinInt32 {
+			return i, int64(id)
 		}
 	}
 	return -1, 0

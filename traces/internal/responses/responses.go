@@ -161,7 +161,7 @@ func (r *response) rawArray(data *spool.File, out *trace.Builder) (*numpy.Array,
 		// Speculative decoding may run a few tokens past the last one that is kept.
 		const overrun = 8
 		if extra := data.Size()/perToken - (r.prompt + r.completion - 1); !counted || extra >= 0 && extra <= min(overrun, data.Size()/perToken/16+1) {
-			return &numpy.Array{Data: data, Width: 4, Signed: true, Model: [3]int64{data.Size() / perToken, layers, int64(model.TopK)}}, nil
+			return numpy.NewArray(data, "<i4", [3]int64{data.Size() / perToken, layers, int64(model.TopK)}), nil
 		}
 	}
 	return nil, fmt.Errorf("its %d ids are not %d layers of top %d for each token that the response counts: is --model the one that was served?",

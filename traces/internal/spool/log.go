@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"unsafe"
+
+	"tiersim/internal/walk"
 )
 
 // blockWords is the usual size of a block: small enough to stay in the processor's cache.
@@ -46,7 +48,7 @@ func (l *Log) endBlock() error {
 		l.blocks = append(l.blocks, block{held: slices.Clone(l.last)})
 	} else {
 		l.blocks = append(l.blocks, block{offset: l.file.Size(), words: len(l.last)})
-		if _, err := l.file.Write(Bytes(l.last)); err != nil {
+		if _, err := l.file.Write(View[byte](l.last)); err != nil {
 			return err
 		}
 	}
@@ -96,7 +98,7 @@ func (c *Cursor) load() error {
 		if cap(c.buffer) < next.words {
 			c.buffer = make([]int32, max(next.words, blockWords))
 		}
-		if _, err := c.log.file.ReadAt(Bytes(c.buffer[:next.words]), next.offset); err != nil {
+		if _, err := c.log.file.ReadAt(View[byte](c.buffer[:next.words]), next.offset); err != nil {
 			// Its end must not pass for the log's.
 			if errors.Is(err, io.EOF) {
 				err = io.ErrUnexpectedEOF
@@ -109,33 +111,17 @@ func (c *Cursor) load() error {
 	return nil
 }
 
+// Close does nothing, since a cursor holds nothing open.
+func (c *Cursor) Close() error { return nil }
+
 // Each calls visit with every record, and stops at its first error.
 func (l *Log) Each(visit func(record []int32) error) error {
-	for cursor := l.Cursor(); ; {
-		record, err := cursor.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = visit(record)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return walk.Each(func() (*Cursor, error) { return l.Cursor(), nil }, visit)
 }
 
-// Bytes views words as their memory.
-func Bytes(words []int32) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
-}
-
-// Floats views words as the floats with the same bits.
-func Floats(words []int32) []float32 {
-	return unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(words))), len(words))
-}
-
-// Flags views the start of words as n flags, four to a word. Each of those bytes must be 0 or 1.
-func Flags(words []int32, n int) []bool {
-	return unsafe.Slice((*bool)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))[:n:n]
+// View returns the memory of some numbers as values of another type, in the machine's byte order.
+// A byte that is viewed as a bool must be 0 or 1.
+func View[To, From any](values []From) []To {
+	size := uintptr(len(values)) * unsafe.Sizeof(*new(From))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(values))), size/unsafe.Sizeof(*new(To)))
 }

@@ -1,8 +1,10 @@
 package table
 
 import (
+	"hash/maphash"
 	"slices"
 
+	"tiersim/traces/internal/spool"
 	"tiersim/traces/internal/trace"
 )
 
@@ -26,6 +28,8 @@ type stream struct {
 	// opening holds the first positions.
 	opening [6]int32
 }
+
+var contentSeed = maphash.MakeSeed()
 
 // A survey counts how the positions of a table rise and fall in the file's order, which tells
 // new sequences from shuffled rows and from vocabulary ids.
@@ -77,7 +81,7 @@ func (s *survey) add(words []int32) *stream {
 		s.grouped = true
 		return current
 	}
-	content := hashWords(words[atRow:])
+	content := maphash.Bytes(contentSeed, spool.View[byte](words[atRow:]))
 	if known {
 		s.move(current, key.label, at, content == current.content, trace.Phase(words[atPhase]))
 	}
@@ -117,14 +121,6 @@ func (s *survey) move(current *stream, label int32, at int64, sameContent bool, 
 		s.unshared = true
 	}
 	current.shared = *shared
-}
-
-func hashWords(words []int32) uint64 {
-	hash := uint64(14695981039346656037)
-	for _, word := range words {
-		hash = (hash ^ uint64(uint32(word))) * 1099511628211
-	}
-	return hash
 }
 
 // shuffled reports whether the order of the rows says nothing of the order of the tokens.

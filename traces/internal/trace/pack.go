@@ -2,6 +2,7 @@ package trace
 
 import (
 	"math"
+	"slices"
 
 	"tiersim/traces/internal/spool"
 )
@@ -38,21 +39,12 @@ func PackRow(words []int32, row *Row) []int32 {
 	}
 	words = append(words, head|fullBit, int32(len(row.IDs)), int32(len(row.Weights)), int32(len(row.Candidates)),
 		int32(len(row.Scores)), int32(len(row.Predicted)), int32(len(row.Hit)))
-	words = packFloats(append(words, row.IDs...), row.Weights)
-	words = packFloats(append(words, row.Candidates...), row.Scores)
+	words = append(append(words, row.IDs...), spool.View[int32](row.Weights)...)
+	words = append(append(words, row.Candidates...), spool.View[int32](row.Scores)...)
 	words = append(words, row.Predicted...)
 	start := len(words)
-	for range (len(row.Hit) + 3) / 4 {
-		words = append(words, 0)
-	}
-	copy(spool.Flags(words[start:], len(row.Hit)), row.Hit)
-	return words
-}
-
-func packFloats(words []int32, values []float32) []int32 {
-	for _, value := range values {
-		words = append(words, int32(math.Float32bits(value)))
-	}
+	words = append(words, make([]int32, (len(row.Hit)+3)/4)...)
+	copy(spool.View[bool](words[start:]), row.Hit)
 	return words
 }
 
@@ -73,11 +65,11 @@ func UnpackRow(words []int32, row *Row) []int32 {
 	}
 	lengths := take(6)
 	row.IDs = take(lengths[0])
-	row.Weights = spool.Floats(take(lengths[1]))
+	row.Weights = spool.View[float32](take(lengths[1]))
 	row.Candidates = take(lengths[2])
-	row.Scores = spool.Floats(take(lengths[3]))
+	row.Scores = spool.View[float32](take(lengths[3]))
 	row.Predicted = take(lengths[4])
-	row.Hit = spool.Flags(take((lengths[5]+3)/4), int(lengths[5]))
+	row.Hit = slices.Clip(spool.View[bool](take((lengths[5] + 3) / 4))[:lengths[5]])
 	return words
 }
 

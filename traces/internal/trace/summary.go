@@ -112,7 +112,7 @@ func NewSummarizer() *Summarizer {
 // Add counts the next token.
 func (s *Summarizer) Add(token *Token) {
 	s.words = PackToken(s.words[:0], token)
-	s.digest.Write(spool.Bytes(s.words))
+	s.digest.Write(spool.View[byte](s.words))
 	s.Sequences = token.Seq + 1
 	s.LongestContext = max(s.LongestContext, token.Position+1)
 	at := Place{token.Seq, token.Position}

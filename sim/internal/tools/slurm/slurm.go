@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"tiersim/internal/atomicfile"
+	"tiersim/internal/number"
 	"tiersim/sim/internal/tools/shell"
 )
 
@@ -73,7 +74,7 @@ func (b *Batch) Array() Job {
 		command += ` --jobs "${SLURM_CPUS_PER_TASK:-1}"`
 	}
 	command += fmt.Sprintf(` --shard "$SLURM_ARRAY_TASK_ID/%d"`, b.Shards)
-	tasks := ranges(b.Missing)
+	tasks := number.Ranges(b.Missing, ",")
 	if b.AtOnce > 0 {
 		tasks += "%" + strconv.Itoa(b.AtOnce)
 	}
@@ -104,22 +105,6 @@ func (b *Batch) job(stem, name, logPattern, command string, needs ...string) Job
 		Args:   slices.Concat([]string{"--job-name=" + name}, log, b.Options, needs, []string{"--parsable", file}),
 		file:   file,
 	}
-}
-
-// ranges writes rising numbers as in 1-3,7.
-func ranges(numbers []int) string {
-	var parts []string
-	for i := 0; i < len(numbers); i++ {
-		part, first := strconv.Itoa(numbers[i]), i
-		for i+1 < len(numbers) && numbers[i+1] == numbers[i]+1 {
-			i++
-		}
-		if i > first {
-			part += "-" + strconv.Itoa(numbers[i])
-		}
-		parts = append(parts, part)
-	}
-	return strings.Join(parts, ",")
 }
 
 // Submit returns the ids of the jobs. That of the array is empty if no shard is missing. stderr gets what sbatch says there.

@@ -17,12 +17,15 @@ const deepest = 64
 // JSON walks a series of JSON values without holding them. The body of a loop over
 // Documents, Records, Array or Object must read or skip exactly one value.
 //
-// The libraries will not do. They hold a string whole, and an engine's response is one
-// string of many megabytes. They also refuse the NaN that Python writes, a trailing
-// comma, and comments between documents.
+// jsontext refuses the NaN that Python writes, a trailing comma, and comments between
+// documents. With a filter in front that rewrites those, it needs more code than this and
+// a sixth more instructions on JSON Lines. It also holds a string whole, and an engine's
+// response is one string of many megabytes.
 type JSON struct {
 	// Line is the number of the line being read.
 	Line int
+	// AmongLogs makes Documents yield only objects, and pass over the brackets and other lines between them.
+	AmongLogs bool
 
 	text   io.Reader
 	buffer []byte
@@ -107,16 +110,16 @@ func (j *JSON) unexpected(wanted string) {
 func (j *JSON) Documents() iter.Seq[byte] {
 	return func(yield func(byte) bool) {
 		for next := j.Peek(); next != 0; next = j.Peek() {
-			switch next {
-			case ',', 0x1a, 0x1e, 0xef, 0xbb, 0xbf: // Record separators, and the byte-order marks of joined files.
-				j.at++
-			case '#', '/', '`':
-				for (j.at < len(j.buffer) || j.fill()) && j.buffer[j.at] != '\n' {
-					j.at++
-				}
-			case '{', '[':
+			switch {
+			case next == '{', next == '[' && !j.AmongLogs:
 				if !yield(next) {
 					return
+				}
+			case inGap[next], j.AmongLogs && (next == '[' || next == ']'):
+				j.at++
+			case j.AmongLogs, next == '#', next == '/', next == '`':
+				for (j.at < len(j.buffer) || j.fill()) && j.buffer[j.at] != '\n' {
+					j.at++
 				}
 			default:
 				j.unexpected("an object")
@@ -311,6 +314,8 @@ func (j *JSON) skipScalar() {
 }
 
 var (
+	// inGap has the record separators, and the byte-order marks of joined files.
+	inGap    = byteSet(",\x1a\x1e\ufeff")
 	inNumber = byteSet("0123456789+-.eE")
 	inScalar = byteSet("0123456789+-.abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
 )

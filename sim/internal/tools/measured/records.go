@@ -3,10 +3,8 @@ package measured
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,62 +78,50 @@ func recordsOf(data []byte, from config.Place) ([]record, error) {
 }
 
 // jsonRecords reads objects one by one, so that arrays, lines, and the output of several runs are all alike.
-func jsonRecords(text string, from config.Place) ([]record, error) {
-	var records []record
-	for from.Line = 1; text != ""; {
-		used := 1
-		switch text[0] {
-		case ' ', '\t', '\n', '[', ']', ',':
-		case '{':
-			var object map[string]any
-			decoder := json.NewDecoder(strings.NewReader(text))
-			decoder.UseNumber()
-			if err := decoder.Decode(&object); err != nil {
-				return nil, fmt.Errorf("%s: the object that starts here is not valid JSON (%w): complete it, or remove it", from, err)
-			}
-			found, err := objectRecords(object, from)
-			if err != nil {
-				return nil, err
-			}
-			records, used = append(records, found...), int(decoder.InputOffset())
-		default:
-			line, _, _ := strings.Cut(text, "\n")
-			used = len(line)
+func jsonRecords(text string, from config.Place) (records []record, err error) {
+	json := tabular.NewJSON(strings.NewReader(text))
+	json.AmongLogs = true
+	for range json.Documents() {
+		from.Line = json.Line
+		found, err := objectRecords(json, from)
+		if records = append(records, found...); err != nil && json.Err() == nil {
+			return nil, err
 		}
-		from.Line += strings.Count(text[:used], "\n")
-		text = text[used:]
+	}
+	if json.Err() != nil {
+		return nil, fmt.Errorf("%s: the object that starts here is not valid JSON: line %d: %w", from, json.Line, json.Err())
 	}
 	return records, nil
 }
 
-// objectRecords returns an object that has a speed, or else those that it lists.
-func objectRecords(object map[string]any, at config.Place) ([]record, error) {
-	own, keys := record{place: at, cells: map[string]string{}}, slices.Sorted(maps.Keys(object))
-	for _, key := range keys {
-		if own.cells[columnName(key)] = ""; object[key] != nil {
-			own.cells[columnName(key)] = strings.TrimSpace(fmt.Sprint(object[key]))
+// objectRecords reads an object, and returns it if it has a speed, or else those that it lists.
+func objectRecords(json *tabular.JSON, at config.Place) (listed []record, err error) {
+	own := record{place: at, cells: map[string]string{}}
+	for key := range json.Object() {
+		column := columnName(string(key))
+		if json.Peek() != '[' {
+			if own.cells[column] = strings.TrimSpace(string(json.Cell(nil))); own.cells[column] == "null" {
+				own.cells[column] = ""
+			}
+			continue
+		}
+		own.cells[column] = "[...]"
+		for range json.Array() {
+			if json.Peek() != '{' {
+				json.Skip()
+				continue
+			}
+			found, fault := objectRecords(json, at)
+			listed, err = append(listed, found...), cmp.Or(err, fault)
 		}
 	}
 	if own.has(speedColumn) {
 		return []record{own}, nil
 	}
-	var records []record
-	for _, key := range keys {
-		items, _ := object[key].([]any)
-		for _, item := range items {
-			if inner, isObject := item.(map[string]any); isObject {
-				found, err := objectRecords(inner, at)
-				if err != nil {
-					return nil, err
-				}
-				records = append(records, found...)
-			}
-		}
+	if len(listed) == 0 {
+		err = own.errorf("the object has no speed: give it the key %s, or llama-bench's avg_ts", speedColumn)
 	}
-	if len(records) == 0 {
-		return nil, own.errorf("the object has no speed: give it the key %s, or llama-bench's avg_ts", speedColumn)
-	}
-	return records, nil
+	return listed, err
 }
 
 // tableRecords reads CSV and Markdown. A file may hold several tables.

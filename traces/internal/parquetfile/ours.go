@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -67,24 +69,14 @@ type reader struct {
 	lists   []table.Field
 	listed  [trace.MaxLayers]bool
 
-	row int64
-	// For each column of single values, at is the index of the current row among the loaded values.
-	at, loaded [table.KindField + 1]int
-	// ahead is the start of the row last read, which begins the next token.
-	ahead   rowStart
-	token   trace.Token
-	rows    []trace.Row
-	uniform uniformRows
-	check   trace.Checker
-	tokens  [2]int64
-	err     error
-}
-
-// A rowStart is what comes before the lists of a row.
-type rowStart struct {
-	seq, position, layer int64
-	phase                trace.Phase
-	kind                 trace.Kind
+	// read counts the rows that were read, and tokens the tokens of each phase.
+	read   int64
+	tokens [2]int64
+	token  trace.Token
+	// joined holds each list of all the token's rows, end to end.
+	joined trace.Row
+	check  trace.Checker
+	err    error
 }
 
 func newReader(file *columnar.File, stored *storedSummary) (trace.Reader, error) {
@@ -106,7 +98,7 @@ func newReader(file *columnar.File, stored *storedSummary) (trace.Reader, error)
 			return nil, err
 		}
 		isText := f == table.PhaseField || f == table.KindField
-		if column.List != f.IsList() || isText != (column.Type == columnar.Text) || !f.IsList() && (column.Type == columnar.Real || !column.Required()) {
+		if column.List != f.IsList() || isText != (column.Type == columnar.Text) || f <= table.IDsField && column.Type == columnar.Real || !f.IsList() && !column.Required() {
 			return nil, input.Damaged("Parquet", fmt.Sprintf("column %q has the wrong type", f))
 		}
 		switch r.columns[f] = column; {
@@ -117,9 +109,6 @@ func newReader(file *columnar.File, stored *storedSummary) (trace.Reader, error)
 		case f == table.KindField:
 			column.Enumerate(trace.Expert.String(), trace.KV.String(), trace.Tile.String())
 		}
-	}
-	if err := r.readStart(); err != nil {
-		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
 }
@@ -138,14 +127,14 @@ func (r *reader) Next() (*trace.Token, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	if r.row > r.stored.Rows {
+	if r.read == r.stored.Rows {
 		if r.err = io.EOF; r.tokens != [2]int64{r.stored.DecodeTokens, r.stored.PrefillTokens} || r.token.Seq+1 != r.stored.Sequences {
 			r.err = errUnlikeSummary
 		}
 		return nil, r.err
 	}
 	if err := r.readToken(); err != nil {
-		r.err = fmt.Errorf("row %d: %w", min(r.row, r.stored.Rows), err)
+		r.err = fmt.Errorf("row %d: %w", r.read+1, err)
 		return nil, r.err
 	}
 	return &r.token, nil
@@ -153,66 +142,60 @@ func (r *reader) Next() (*trace.Token, error) {
 
 var errUnlikeSummary = input.Damaged("Parquet", "the rows are not what the metadata says")
 
+// readToken reads rows until their position changes. Each turn of its loop takes those within the loaded pages.
 func (r *reader) readToken() error {
-	first, s := r.ahead, r.stored
-	r.token = trace.Token{Seq: int(first.seq), Position: int(first.position), Phase: first.phase}
-	if err := r.check.Order(&r.token); err != nil {
-		return err
-	}
-	r.tokens[first.phase]++
-	if first.seq >= int64(s.Sequences) || first.position < 0 || first.position >= int64(s.LongestContext) ||
-		r.tokens[trace.Decode] > s.DecodeTokens || r.tokens[trace.Prefill] > s.PrefillTokens {
-		return errUnlikeSummary
-	}
-	if r.readUniformRows() {
-		return r.readStart()
-	}
-	count, last := 0, -1
-	for r.row <= s.Rows && r.ahead.seq == first.seq && r.ahead.position == first.position {
-		if count == len(r.rows) {
-			r.rows = append(r.rows, trace.Row{})
+	for last := int64(-1); r.read < r.stored.Rows; {
+		var values [table.KindField + 1][]int64
+		loaded := int(min(r.stored.Rows-r.read, math.MaxInt32))
+		for f := range values {
+			var err error
+			if values[f], err = r.columns[f].Loaded(); err != nil {
+				return earlyEnd(err)
+			}
+			loaded = min(loaded, len(values[f]))
 		}
-		row := &r.rows[count]
-		if err := r.readRow(row); err != nil {
+		seqs, positions, phases := values[table.SeqField][:loaded], values[table.TokenField][:loaded], values[table.PhaseField][:loaded]
+		layers, kinds := values[table.LayerField][:loaded], values[table.KindField][:loaded]
+		if last < 0 {
+			if err := r.startToken(seqs[0], positions[0], phases[0]); err != nil {
+				return err
+			}
+		}
+		i := 0
+		for ; i < loaded && positions[i] == int64(r.token.Position) && seqs[i] == int64(r.token.Seq); i++ {
+			// An unknown kind is -1, and so is its key.
+			key := layers[i]<<2 | kinds[i]
+			if uint64(layers[i]) >= trace.MaxLayers || key <= last || phases[i] != int64(r.token.Phase) {
+				r.read += int64(i)
+				return errUnlikeSummary
+			}
+			last = key
+		}
+		if err := r.readRows(layers[:i], kinds[:i]); err != nil {
 			return err
 		}
-		if row.SortKey() <= last || r.ahead.phase != first.phase {
-			return errUnlikeSummary
+		for f := range values {
+			r.columns[f].Skip(i)
 		}
-		if last = row.SortKey(); row.Kind != trace.Expert || len(row.IDs) > 0 {
-			count++
-		}
-		if err := r.readStart(); err != nil {
-			return err
+		if i < loaded {
+			break
 		}
 	}
-	r.token.Rows = r.rows[:count]
 	return nil
 }
 
-// readStart moves on to the next row.
-func (r *reader) readStart() error {
-	if r.row++; r.row > r.stored.Rows {
-		return nil
+func (r *reader) startToken(seq, position, phase int64) error {
+	s := r.stored
+	r.token = trace.Token{Seq: int(seq), Position: int(position), Phase: trace.Phase(phase), Rows: r.token.Rows[:0]}
+	r.joined.Clear()
+	if err := r.check.Order(&r.token); err != nil {
+		return err
 	}
-	c, at := &r.columns, &r.at
-	for f := range at {
-		if at[f]++; at[f] >= r.loaded[f] {
-			if err := c[f].Page(); err != nil {
-				return earlyEnd(err)
-			}
-			at[f], r.loaded[f] = 0, len(c[f].Ints)
-		}
-	}
-	r.ahead.seq, r.ahead.position = c[table.SeqField].Ints[at[table.SeqField]], c[table.TokenField].Ints[at[table.TokenField]]
-	r.ahead.layer = c[table.LayerField].Ints[at[table.LayerField]]
-	phase, kind := c[table.PhaseField].Ints[at[table.PhaseField]], c[table.KindField].Ints[at[table.KindField]]
-	if phase < 0 || kind < 0 {
+	if phase < 0 || seq >= int64(s.Sequences) || position < 0 || position >= int64(s.LongestContext) {
 		return errUnlikeSummary
 	}
-	r.ahead.phase, r.ahead.kind = trace.Phase(phase), trace.Kind(kind)
-	if uint64(r.ahead.layer) >= trace.MaxLayers {
-		return trace.BadLayer(r.ahead.layer)
+	if r.tokens[phase]++; r.tokens[trace.Decode] > s.DecodeTokens || r.tokens[trace.Prefill] > s.PrefillTokens {
+		return errUnlikeSummary
 	}
 	return nil
 }
@@ -225,28 +208,112 @@ func earlyEnd(err error) error {
 	return err
 }
 
-func (r *reader) readRow(row *trace.Row) error {
-	row.Layer, row.Kind = int(r.ahead.layer), r.ahead.kind
-	row.Clear()
-	for _, f := range r.lists {
-		from, to, _, err := r.columns[f].Next()
-		if err != nil {
-			return earlyEnd(err)
-		}
-		if err := appendNumbers(row, f, r.columns[f], from, to); err != nil {
+// readRows adds rows to the token. Where all their lists have one length, as is usual, it reads them a column at a time.
+func (r *reader) readRows(layers, kinds []int64) error {
+	count := len(layers)
+	if count > 1 && slices.ContainsFunc(r.lists, func(f table.Field) bool { return !r.columns[f].Uniform(count) }) {
+		count = 1
+	}
+	for done := 0; done < len(layers); done += count {
+		if err := r.readUniform(layers[done:][:count], kinds[done:]); err != nil {
 			return err
 		}
 	}
-	s := r.stored
-	if row.Kind == trace.Expert && len(row.IDs) == 0 {
+	return nil
+}
+
+// readUniform adds one row, or several whose lists are Uniform.
+func (r *reader) readUniform(layers, kinds []int64) error {
+	s, joined, count := r.stored, &r.joined, len(layers)
+	var lengths [table.FieldCount]int
+	var ids []int64
+	for _, f := range r.lists {
+		from, to, err := r.columns[f].Lists(count)
+		if lengths[f] = (to - from) / count; err == nil && f == table.IDsField {
+			ids = r.columns[f].Ints[from:to]
+		} else if err == nil {
+			err = appendNumbers(joined, f, r.columns[f], from, to)
+		}
+		if err != nil {
+			return earlyEnd(err)
+		}
+	}
+	length, start := lengths[table.IDsField], len(joined.IDs)
+	if length == 0 && trace.Kind(kinds[0]) == trace.Expert {
+		r.read++ // Such a row only stands for a token with none.
 		return nil
 	}
-	if !s.Kinds[row.Kind] || row.Kind == trace.Expert && (!r.listed[row.Layer] || len(row.IDs) > s.TopK) {
-		return errUnlikeSummary
+	joined.IDs = slices.Grow(joined.IDs, len(ids))[:start+len(ids)]
+	narrow := joined.IDs[start:]
+	r.token.Rows = slices.Grow(r.token.Rows, count)[:len(r.token.Rows)+count]
+	rows, kinds := r.token.Rows[len(r.token.Rows)-count:][:count], kinds[:count]
+	for i, layer := range layers {
+		row, kind := &rows[i], trace.Kind(kinds[i])
+		row.Layer, row.Kind, row.IDs = int(layer), kind, narrow[i*length:][:length:length]
+		if !s.Kinds[kind] || kind == trace.Expert && (!r.listed[layer] || length > s.TopK) {
+			r.read += int64(i)
+			return errUnlikeSummary
+		}
 	}
-	if row.Kind == trace.Expert && r.ahead.phase == trace.Decode &&
+	for i := 0; i < count; i++ {
+		if len(r.lists) == 1 && length > 0 {
+			// Most rows need no more than this.
+			if i += narrowDistinct(narrow[i*length:], ids[i*length:], length, uint64(r.check.Limit)) / length; i == count {
+				break
+			}
+		}
+		if err := r.complete(&rows[i], ids[i*length:][:length], count-i, &lengths); err != nil {
+			r.read += int64(i)
+			return err
+		}
+	}
+	r.read += int64(count)
+	return nil
+}
+
+// complete gives the nth last row its ids and other lists, and checks them.
+func (r *reader) complete(row *trace.Row, ids []int64, n int, lengths *[table.FieldCount]int) error {
+	for i, id := range ids {
+		if row.IDs[i] = int32(id); uint64(id) >= trace.MaxExperts {
+			return trace.BadID(id)
+		}
+	}
+	if len(r.lists) == 1 {
+		return r.check.IDs(row.IDs, row.Kind)
+	}
+	s, joined := r.stored, &r.joined
+	row.Weights, row.Hit = fromEnd(joined.Weights, n, lengths[table.WeightsField]), fromEnd(joined.Hit, n, lengths[table.HitField])
+	row.Candidates, row.Scores = fromEnd(joined.Candidates, n, lengths[table.CandidatesField]), fromEnd(joined.Scores, n, lengths[table.ScoresField])
+	row.Predicted = fromEnd(joined.Predicted, n, lengths[table.PredictedField])
+	if row.Kind == trace.Expert && r.token.Phase == trace.Decode &&
 		(s.Weights.Everywhere() && len(row.Weights) == 0 || s.Scores.Everywhere() && len(row.Scores) == 0) {
 		return errUnlikeSummary
 	}
 	return r.check.Row(row)
+}
+
+// fromEnd returns the nth last list of a length.
+func fromEnd[T any](joined []T, n, length int) []T {
+	return joined[len(joined)-n*length:][:length:length]
+}
+
+// narrowDistinct fills ids from values up to the first row that may have an id twice or out of range, and returns where that starts.
+// It converts and checks in one loop, which is where most of a replay's time goes.
+func narrowDistinct(ids []int32, values []int64, length int, bound uint64) int {
+	var low, high uint64
+	values, end := values[:len(ids)], length-1
+	for i, id := range values {
+		if uint64(id) >= bound {
+			return end + 1 - length
+		}
+		set := &trace.LowBits[id&127]
+		ids[i], low, high = int32(id), low|set[0], high|set[1]
+		if i == end {
+			if bits.OnesCount64(low)+bits.OnesCount64(high) != length {
+				return end + 1 - length
+			}
+			low, high, end = 0, 0, end+length
+		}
+	}
+	return len(ids)
 }

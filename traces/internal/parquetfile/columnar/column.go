@@ -79,22 +79,24 @@ func (c *Column) Next() (from, to int, null bool, err error) {
 }
 
 // Uniform tells whether the next n lists are loaded, and all have one length above 0, with no null.
-// If so, their values start at from. It does not move on; Skip does.
-func (c *Column) Uniform(n int) (from, length int, ok bool) {
+func (c *Column) Uniform(n int) bool {
 	if c.level >= len(c.repeats) {
-		return 0, 0, false
+		return false
 	}
 	repeats := c.repeats[c.level:]
-	length = 1 + bytes.IndexByte(repeats[1:], 0)
+	length := 1 + bytes.IndexByte(repeats[1:], 0)
 	all := n * length
-	ok = length > 0 && length <= mostValues && all < len(repeats) && c.value+all <= len(c.Ints)+len(c.Reals)+len(c.Texts) &&
+	return length > 0 && length <= mostValues && all < len(repeats) && c.value+all <= len(c.Ints)+len(c.Reals)+len(c.Texts) &&
 		repeats[0] == 0 && bytes.Equal(repeats[:all+1-length], repeats[length:all+1]) &&
 		bytes.Count(c.defines[c.level:c.level+all], []byte{c.present}) == all
-	return c.value, length, ok
 }
 
-// Skip moves past the values of lists that Uniform accepted.
-func (c *Column) Skip(values int) { c.level, c.value = c.level+values, c.value+values }
+// Lists is Next for n lists, which must be Uniform if they are several.
+func (c *Column) Lists(n int) (from, to int, err error) {
+	from, to, _, err = c.Next()
+	c.Skip((n - 1) * (to - from))
+	return from, from + n*(to-from), err
+}
 
 // Enumerate makes a column of text read as the index of each value among words, or -1. Call it before reading.
 func (c *Column) Enumerate(words ...string) {
@@ -110,16 +112,18 @@ func (c *Column) Enumerate(words ...string) {
 // Required reports whether every row has exactly one value.
 func (c *Column) Required() bool { return c.present == 0 }
 
-// Page replaces Values with those of the next rows of a required column, or returns io.EOF. It is faster than Next.
-func (c *Column) Page() error {
-	c.level, c.value = len(c.defines), len(c.defines)
+// Loaded returns some of the next rows of a required column of integers, or io.EOF. It is faster than Next.
+func (c *Column) Loaded() ([]int64, error) {
 	for c.level == len(c.defines) {
 		if err := c.load(); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return c.Ints[c.value:], nil
 }
+
+// Skip moves past values that are loaded.
+func (c *Column) Skip(values int) { c.level, c.value = c.level+values, c.value+values }
 
 // listLength finds the end of the next row, loading pages until it shows.
 func (c *Column) listLength() (int, error) {

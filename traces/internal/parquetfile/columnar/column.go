@@ -100,8 +100,7 @@ func (c *Column) Lists(n int) (from, to int, err error) {
 
 // Enumerate makes a column of text read as the index of each value among words, or -1. Call it before reading.
 func (c *Column) Enumerate(words ...string) {
-	c.Type, c.convert = Integer, func(to *Values, page parquet.Page, count int) {
-		texts(to, page, count)
+	c.Type, c.convert = Integer, func(to *Values) {
 		for _, text := range to.Texts {
 			to.Ints = append(to.Ints, int64(slices.Index(words, string(text))))
 		}
@@ -154,7 +153,7 @@ func (c *Column) load() (err error) {
 	if err != nil {
 		return err
 	}
-	c.repeats, c.defines = slices.Delete(c.repeats, 0, min(c.level, len(c.repeats))), slices.Delete(c.defines, 0, c.level)
+	c.repeats, c.defines = drop(c.repeats, c.level), drop(c.defines, c.level)
 	c.Ints, c.Reals, c.Texts = drop(c.Ints, c.value), drop(c.Reals, c.value), drop(c.Texts, c.value)
 	for i, kept := range c.Texts {
 		c.Texts[i] = bytes.Clone(kept)
@@ -197,14 +196,12 @@ func (c *Column) appendValues(page parquet.Page, count int) {
 	}
 	dictionary := page.Dictionary()
 	if dictionary == nil {
-		c.fresh.reset()
-		c.convert(&c.fresh, page, count)
+		c.fresh.read(page, count, c.convert)
 		c.Ints, c.Reals, c.Texts = append(c.Ints, c.fresh.Ints...), append(c.Reals, c.fresh.Reals...), append(c.Texts, c.fresh.Texts...)
 		return
 	}
 	if !c.converted {
-		c.dictionary.reset()
-		c.convert(&c.dictionary, dictionary.Page(), dictionary.Len())
+		c.dictionary.read(dictionary.Page(), dictionary.Len(), c.convert)
 		c.converted = true
 	}
 	data := page.Data()

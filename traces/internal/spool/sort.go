@@ -21,8 +21,8 @@ func (k Key) Less(other Key) bool { return k.compare(other) < 0 }
 // runWords is how much is sorted in memory at a time.
 const runWords = 2 << 20
 
-// Sorted calls visit with the records of a log by rising key, and equal ones in
-// the log's order. It sorts a part at a time, and merges the parts.
+// Sorted calls visit with the records of a log, none of them empty, by rising key, and
+// equal ones in the log's order. It sorts a part at a time, and merges the parts.
 func Sorted(log *Log, key func(record []int32) Key, visit func(record []int32) error) error {
 	return sortInRuns(log, runWords, key, visit)
 }
@@ -36,8 +36,8 @@ func sortInRuns(log *Log, runWords int, key func([]int32) Key, visit func([]int3
 		words   []int32
 		entries []entry
 		runs    Log
-		// starts holds the first block of each run, and lengths its number of records.
-		starts, lengths []int
+		// starts holds the first block of each run. An empty record ends a run.
+		starts []int
 	)
 	defer runs.Close()
 	drain := func(to func([]int32) error) error {
@@ -56,11 +56,8 @@ func sortInRuns(log *Log, runWords int, key func([]int32) Key, visit func([]int3
 		return nil
 	}
 	endRun := func() error {
-		starts, lengths = append(starts, len(runs.blocks)), append(lengths, len(entries))
-		if err := drain(runs.Append); err != nil {
-			return err
-		}
-		return runs.endBlock()
+		starts = append(starts, len(runs.blocks))
+		return cmp.Or(drain(runs.Append), runs.Append(nil), runs.endBlock())
 	}
 	err := log.Each(func(record []int32) error {
 		if len(words) >= runWords {
@@ -81,43 +78,34 @@ func sortInRuns(log *Log, runWords int, key func([]int32) Key, visit func([]int3
 	if err := endRun(); err != nil {
 		return err
 	}
-	var heads merge
-	for run, start := range starts {
-		if err := heads.advance(&head{cursor: &Cursor{log: &runs, block: start}, run: run, left: lengths[run]}, key); err != nil {
-			return err
-		}
-	}
-	for len(heads) > 0 {
-		least := heads[len(heads)-1]
-		heads = heads[:len(heads)-1]
-		if err := cmp.Or(visit(least.record), heads.advance(least, key)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return merge(&runs, starts, key, visit)
 }
 
-// A head is the next record of a sorted run.
-type head struct {
-	cursor    *Cursor
-	run, left int
-	record    []int32
-	key       Key
-}
-
-// A merge holds the heads of the runs, with the least one last. There are too few for a heap to be faster.
-type merge []*head
-
-// advance reads the next record of a run, if it has one, and puts the head in its place.
-func (m *merge) advance(h *head, key func([]int32) Key) (err error) {
-	if h.left--; h.left < 0 {
-		return nil
+// merge visits the records of the sorted runs that start at some blocks of a log.
+func merge(runs *Log, starts []int, key func([]int32) Key, visit func([]int32) error) (err error) {
+	type head struct {
+		cursor *Cursor
+		run    int
+		record []int32
+		key    Key
 	}
-	if h.record, err = h.cursor.Next(); err != nil {
+	// heads holds the next record of each run, with the least one last. There are too few for a heap to be faster.
+	var heads []*head
+	advance := func(h *head) (err error) {
+		if h.record, err = h.cursor.Next(); len(h.record) > 0 {
+			h.key = key(h.record)
+			at, _ := slices.BinarySearchFunc(heads, h, func(a, b *head) int { return cmp.Or(b.key.compare(a.key), b.run-a.run) })
+			heads = slices.Insert(heads, at, h)
+		}
 		return err
 	}
-	h.key = key(h.record)
-	at, _ := slices.BinarySearchFunc(*m, h, func(a, b *head) int { return cmp.Or(b.key.compare(a.key), b.run-a.run) })
-	*m = slices.Insert(*m, at, h)
-	return nil
+	for run, start := range starts {
+		err = cmp.Or(err, advance(&head{cursor: &Cursor{log: runs, block: start}, run: run}))
+	}
+	for err == nil && len(heads) > 0 {
+		least := heads[len(heads)-1]
+		heads = heads[:len(heads)-1]
+		err = cmp.Or(visit(least.record), advance(least))
+	}
+	return err
 }

@@ -235,6 +235,8 @@ var faults = []fault{
 	refused("a lying npz", zipped("experts.npy", npyFile("<i2", "False", "(48, 10000000000, 8)", plainIDs)), "promises"),
 	refused("a lying npy header", "\x93NUMPY\x02\x00\xff\xff\xff\xff{", "header"),
 	refused("an id that would wrap", npyFile("<i8", "False", "(1, 2, 1)", []int64{1, 1<<32 + 5}), "token 0, layer 1", "4294967301"),
+	refused("an unsigned id that would wrap", npyFile("<u4", "False", "(1, 2, 1)", []uint32{1, 1<<32 - 1}), "token 0, layer 1", "4294967295"),
+	refused("a negative id that would wrap", npyFile("<i8", "False", "(1, 2, 1)", []int64{1, 5 - 1<<32}), "token 0, layer 1", "-4294967291"),
 	refused("a row of zeros", npyFile("|u1", "False", "(2, 1, 2)", []uint8{1, 2, 0, 0}), "token 1, layer 0", "twice"),
 	refused("swapped axes", npyFile("|u1", "False", "(2, 300, 1)", make([]uint8, 600)), "ambiguous", "--axes"),
 	refused("a lying record", int32s(0, 1000000, 8, 1, 2), "record 1", "cut short"),

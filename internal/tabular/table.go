@@ -28,8 +28,9 @@ const (
 	longestValue = 24 << 20
 )
 
-// A Table reads delimited text. encoding/csv will not do: it allocates for every row,
-// cuts an unquoted [8, 10] in two, and cannot take a run of blanks as a separator.
+// A Table reads delimited text. encoding/csv will not do: it cuts an unquoted [8, 10] in two,
+// and refuses a blank after a closing quote, as a padded column has. With LazyQuotes it
+// instead takes the following rows into that cell, and reports nothing.
 type Table struct {
 	// Line is the number of the line on which the current row starts.
 	Line int

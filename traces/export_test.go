@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"testing"
 
-	"tiersim/internal/walk"
 	"tiersim/traces/internal/formats"
 	"tiersim/traces/internal/input"
 	"tiersim/traces/internal/trace"
@@ -26,7 +25,7 @@ func CheckBytes(t *testing.T, data []byte, options Options) {
 	source := newSource("fuzz", opened)
 	info := source.Info()
 	check, counts := trace.Checker{Limit: info.Experts}, trace.NewSummarizer()
-	err = walk.Each(openInternal(source), func(token *trace.Token) error {
+	err = eachToken(source, func(token *trace.Token) error {
 		if err := check.Token(token); err != nil {
 			t.Fatalf("a faulty token: %v", err)
 		}

@@ -3,7 +3,6 @@ package traces
 import (
 	"fmt"
 
-	"tiersim/internal/walk"
 	"tiersim/traces/internal/input"
 	"tiersim/traces/internal/spool"
 	"tiersim/traces/internal/trace"
@@ -42,7 +41,7 @@ func Hold(source Source) (Source, error) {
 	}
 	log := &spool.Log{Hold: true}
 	var words []int32
-	err := walk.Each(openInternal(source), func(token *trace.Token) error {
+	err := eachToken(source, func(token *trace.Token) error {
 		// Packing would silently wrap these.
 		if err := trace.CheckPlaces(token); err != nil {
 			return fmt.Errorf("%s: %w", source.Info().Name, err)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"unsafe"
 
+	"tiersim/internal/walk"
 	"tiersim/traces/internal/input"
 	"tiersim/traces/internal/trace"
 )
@@ -60,19 +61,9 @@ func (r *publicReader) Next() (*Token, error) {
 	return toPublic(token), err
 }
 
-// An internalReader hands the tokens of any Source to the internal packages.
-type internalReader struct{ Reader }
-
-func (r internalReader) Next() (*trace.Token, error) {
-	token, err := r.Reader.Next()
-	return toInternal(token), err
-}
-
-func openInternal(source Source) func() (trace.Reader, error) {
-	return func() (trace.Reader, error) {
-		tokens, err := source.Open()
-		return internalReader{tokens}, err
-	}
+// eachToken hands the tokens of any Source to the internal packages.
+func eachToken(source Source, visit func(*trace.Token) error) error {
+	return walk.Each(source.Open, func(token *Token) error { return visit(toInternal(token)) })
 }
 
 // Token and trace.Token have the same fields, as TestInternalTypesAgree checks, so

@@ -21,5 +21,9 @@ func WriteParquet(w io.Writer, source Source) error {
 	for _, warning := range info.Warnings {
 		warnings = append(warnings, trace.Warning(warning))
 	}
-	return parquetfile.Write(w, info.Name, declared, warnings, openInternal(source))
+	out := parquetfile.NewWriter(w, info.Name, declared)
+	if err := eachToken(source, out.Add); err != nil {
+		return err
+	}
+	return out.Close(warnings)
 }

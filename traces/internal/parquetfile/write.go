@@ -7,7 +7,6 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"tiersim/internal/walk"
 	"tiersim/traces/internal/table"
 	"tiersim/traces/internal/trace"
 )
@@ -46,48 +45,38 @@ type storedSummary struct {
 	Rows int64 `json:"rows"`
 }
 
-// Write writes the tokens that open yields, with the header and the warnings of the trace that name stands for.
-func Write(w io.Writer, name string, declared trace.Header, warnings []trace.Warning, open func() (trace.Reader, error)) error {
-	out := &writer{file: parquet.NewGenericWriter[parquetRow](w,
-		parquet.Compression(&parquet.Zstd), parquet.CreatedBy(writerName, fmt.Sprint(trace.FormatVersion), "trace"))}
+// A Writer writes one of our files, a token at a time.
+type Writer struct {
+	file     *parquet.GenericWriter[parquetRow]
+	name     string
+	declared trace.Header
 	// A reader believes the summary, so it is made from the tokens, and they are checked.
-	var check trace.Checker
-	check.SetLimit(declared.Experts, "by its own Info, the trace")
-	counts := trace.NewSummarizer()
-	err := walk.Each(open, func(token *trace.Token) error {
-		if err := check.Token(token); err != nil {
-			return fmt.Errorf("%s: %v: %w", name, trace.Place{Seq: token.Seq, Position: token.Position}, err)
-		}
-		own := trace.WithoutEmptyRows(token)
-		counts.Add(&own)
-		return out.add(&own)
-	})
-	if err != nil {
-		return err
-	}
-	found := counts.Finish()
-	if found.Sequences == 0 {
-		return fmt.Errorf("%s: %w", name, trace.ErrEmpty)
-	}
-	for _, warning := range warnings {
-		found.Warn(warning.Code, "%s", warning.Detail)
-	}
-	declared.Version, declared.Layers, declared.TopK = trace.FormatVersion, len(found.Layers), found.TopK
-	return out.close(&declared, found)
-}
-
-// A writer hands the library a token at a time.
-type writer struct {
-	file  *parquet.GenericWriter[parquetRow]
-	batch []parquetRow
-	rows  int64
+	check  trace.Checker
+	counts *trace.Summarizer
+	batch  []parquetRow
+	rows   int64
 	// grouped counts the values in the current row group, which the library holds in memory.
 	grouped int
 }
 
-func (w *writer) add(token *trace.Token) error {
+// NewWriter starts a file with a header. name stands for the trace in errors.
+func NewWriter(to io.Writer, name string, declared trace.Header) *Writer {
+	w := &Writer{name: name, declared: declared, counts: trace.NewSummarizer()}
+	w.file = parquet.NewGenericWriter[parquetRow](to,
+		parquet.Compression(&parquet.Zstd), parquet.CreatedBy(writerName, fmt.Sprint(trace.FormatVersion), "trace"))
+	w.check.SetLimit(declared.Experts, "by its own Info, the trace")
+	return w
+}
+
+// Add checks the next token and writes it.
+func (w *Writer) Add(token *trace.Token) error {
 	const groupValues = 4 << 20
-	rows := token.Rows
+	if err := w.check.Token(token); err != nil {
+		return fmt.Errorf("%s: %v: %w", w.name, trace.Place{Seq: token.Seq, Position: token.Position}, err)
+	}
+	own := trace.WithoutEmptyRows(token)
+	w.counts.Add(&own)
+	rows := own.Rows
 	if len(rows) == 0 {
 		// An expert row with no ids keeps the token, and is dropped on reading.
 		rows = make([]trace.Row, 1)
@@ -111,8 +100,17 @@ func (w *writer) add(token *trace.Token) error {
 	return w.file.Flush()
 }
 
-func (w *writer) close(declared *trace.Header, found *trace.Summary) error {
-	headerText, err := declared.JSON()
+// Close ends the file, and keeps the warnings of the trace that it was made from.
+func (w *Writer) Close(warnings []trace.Warning) error {
+	found := w.counts.Finish()
+	if found.Sequences == 0 {
+		return fmt.Errorf("%s: %w", w.name, trace.ErrEmpty)
+	}
+	for _, warning := range warnings {
+		found.Warn(warning.Code, "%s", warning.Detail)
+	}
+	w.declared.Version, w.declared.Layers, w.declared.TopK = trace.FormatVersion, len(found.Layers), found.TopK
+	headerText, err := w.declared.JSON()
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -39,6 +40,8 @@ type JSON struct {
 	keeping       bool
 	mark          int
 	kept, scratch []byte
+	// half is the first of a surrogate pair.
+	half rune
 }
 
 // NewJSON starts reading text.
@@ -249,7 +252,7 @@ func (j *JSON) readString(yield func([]byte) bool) {
 	j.unexpected("a closing quote")
 }
 
-// escape reads what follows a backslash. Text is only compared, so the halves of a surrogate pair need not be joined.
+// escape reads what follows a backslash. The first half of a surrogate pair yields nothing, and the second both.
 func (j *JSON) escape() []byte {
 	next := func() byte {
 		if j.at == len(j.buffer) && !j.fill() {
@@ -263,7 +266,12 @@ func (j *JSON) escape() []byte {
 		c = rune("\b\f\n\r\t"[i])
 	} else if c == 'u' {
 		code, _ := strconv.ParseUint(string([]byte{next(), next(), next(), next()}), 16, 16)
-		c = rune(code)
+		if c = rune(code); 0xd800 <= c && c < 0xdc00 {
+			j.half = c
+			return nil
+		} else if utf16.IsSurrogate(c) {
+			c = utf16.DecodeRune(j.half, c)
+		}
 	}
 	j.scratch = utf8.AppendRune(j.scratch[:0], c)
 	return j.scratch

@@ -57,6 +57,12 @@ func FuzzJSON(f *testing.F) {
 	})
 }
 
+func TestJSONEscapes(t *testing.T) {
+	if got := NewJSON(strings.NewReader(`"\u00e9\t\ud83d\ude00\/"`)).Cell(nil); string(got) != "é\t😀/" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestJSONWords(t *testing.T) {
 	for word, valid := range map[string]bool{
 		"true": true, "None": true, "NaN": true, "-Infinity": true, "-1.5e+3": true,

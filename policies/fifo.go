@@ -25,13 +25,7 @@ func (p *fifo) Add(object Object) bool {
 	return true
 }
 
-func (p *fifo) Evict(spared func(Object) bool) (Object, bool) {
-	victim, found := p.order.oldest(spared)
-	if found {
-		p.order.remove(victim)
-	}
-	return victim, found
-}
+func (p *fifo) Evict(spared func(Object) bool) (Object, bool) { return p.order.takeOldest(spared) }
 
 func (p *fifo) Remove(object Object) {
 	p.order.rewind()

@@ -57,12 +57,13 @@ func (l *list) pushAll(base int32, ids []int32) {
 		links := nodes[base+id]
 		nodes[links.older].newer, nodes[links.newer].older = links.newer, links.older
 	}
-	newest := nodes[ring].older
+	at, newest := nodes[ring].older, &nodes[nodes[ring].older]
 	for _, id := range ids {
-		nodes[newest].newer, nodes[base+id].older = base+id, newest
-		newest = base + id
+		next := &nodes[base+id]
+		newest.newer, next.older = base+id, at
+		at, newest = base+id, next
 	}
-	nodes[newest].newer, nodes[ring].older = ring, newest
+	newest.newer, nodes[ring].older = ring, at
 }
 
 // pop removes and returns the oldest object of a list that has one.
@@ -81,16 +82,13 @@ func (l *list) remove(object Object) {
 	l.nodes[at] = node{}
 }
 
-// takeOldest removes and returns the oldest object that is not spared.
-// It suits a list that keeps the running step's objects at its newest end.
+// takeOldest removes and returns what oldest does.
 func (l *list) takeOldest(spared func(Object) bool) (Object, bool) {
-	for at := l.nodes[l.ring].newer; at != l.ring; at = l.nodes[at].newer {
-		if object := Object(at - firstNode); !spared(object) {
-			l.remove(object)
-			return object, true
-		}
+	object, found := l.oldest(spared)
+	if found {
+		l.remove(object)
 	}
-	return 0, false
+	return object, found
 }
 
 // oldest returns the oldest object that is not spared. It resumes after the

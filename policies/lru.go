@@ -7,25 +7,17 @@ var lruDefinition = Definition[Policy]{
 	Summary: "evicts the least recently used",
 	Recency: true,
 	Forgets: true,
-	New:     func(setup Setup) (Policy, error) { return &lru{newList(setup.Objects())}, nil },
+	New:     func(setup Setup) (Policy, error) { return &lru{fifo{newList(setup.Objects())}}, nil },
 }
 
-// lru has no ties: within a step, later objects are more recent.
-type lru struct{ order list }
+// lru is fifo, but for a hit making an object the newest. It has no ties: within a step, later objects are more recent.
+type lru struct{ fifo }
 
 func (p *lru) Use(step *Step) []Object {
+	p.order.rewind()
 	p.order.touch(step.Objects...)
 	return nil
 }
-
-func (p *lru) Add(object Object) bool {
-	p.order.touch(object)
-	return true
-}
-
-func (p *lru) Evict(spared func(Object) bool) (Object, bool) { return p.order.takeOldest(spared) }
-func (p *lru) Remove(object Object)                          { p.order.remove(object) }
-func (p *lru) Resize(int64)                                  {}
 
 func (p *lru) UseEach(r *room.Room, base int32, ids []int32) {
 	for at, id := range ids {

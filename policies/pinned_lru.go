@@ -35,6 +35,7 @@ func (p *pinnedLRU) Preload() []Object { return p.pins.Preload() }
 
 func (p *pinnedLRU) Use(step *Step) []Object {
 	p.pins.Use(step)
+	p.rest.rewind()
 	for _, object := range step.Objects {
 		if !p.pins.held.has(object) {
 			p.rest.touch(object)
@@ -45,6 +46,7 @@ func (p *pinnedLRU) Use(step *Step) []Object {
 
 func (p *pinnedLRU) Add(object Object) bool {
 	p.pins.held.restore()
+	p.rest.rewind()
 	if !p.pins.Add(object) {
 		p.rest.touch(object)
 	}
@@ -62,10 +64,12 @@ func (p *pinnedLRU) Evict(spared func(Object) bool) (Object, bool) {
 
 func (p *pinnedLRU) Remove(object Object) {
 	p.pins.Remove(object)
+	p.rest.rewind()
 	p.rest.remove(object)
 }
 
 func (p *pinnedLRU) Resize(budget int64) {
 	p.quota = shareOf(budget, p.share)
 	p.pins.Resize(p.quota)
+	p.rest.rewind()
 }

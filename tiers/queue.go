@@ -1,6 +1,10 @@
 package tiers
 
-import "slices"
+import (
+	"slices"
+
+	"tiersim/tiers/units"
+)
 
 // A queue hands out the places of one tier: demand first, otherwise first come first served.
 type queue struct {
@@ -15,6 +19,8 @@ type line struct {
 	jobs  []*Job
 	front int
 }
+
+func (l *line) waiting() []*Job { return l.jobs[l.front:] }
 
 func (l *line) push(job *Job) {
 	if l.front > len(l.jobs)/2 {
@@ -91,4 +97,24 @@ func (h *Hardware) Withdraw(job *Job) bool {
 	job.queued = false
 	h.release(job)
 	return true
+}
+
+// Active returns the number of jobs that have begun, and whose end has not been reported.
+func (h *Hardware) Active() int {
+	active := h.open
+	for i := range h.queues {
+		active -= len(h.queues[i].demand.waiting()) + len(h.queues[i].background.waiting())
+	}
+	return active
+}
+
+// AddWaiting counts more time in the queue for each transfer that was waiting before now, as if others had gone first.
+func (h *Hardware) AddWaiting(duration units.Nanoseconds) {
+	for i := range h.queues {
+		for _, job := range slices.Concat(h.queues[i].demand.waiting(), h.queues[i].background.waiting()) {
+			if job.asked < h.now {
+				job.asked -= duration
+			}
+		}
+	}
 }

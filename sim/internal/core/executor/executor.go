@@ -20,6 +20,9 @@ type Executor struct {
 	meter    meter
 	// twin is an idle copy of the machine, for rehearsals. It is made on first use.
 	twin *Executor
+	// A twin simulates at most mostWaves of a run, unless that is 0. omitted adds up the others.
+	mostWaves int
+	omitted   Outcome
 	// plain turns the shortcuts off.
 	plain bool
 	watch func(Span)
@@ -72,18 +75,20 @@ func (e *Executor) Run(stage *Stage) {
 
 // Start sets a stage going beside the others, and does not wait for it. It must not be changed while it is running.
 func (e *Executor) Start(stage *Stage) {
-	stage.progress, stage.open, stage.Pending, stage.Ended = stage.progress[:0], len(stage.Tasks), 0, e.Now()
+	stage.progress, stage.waves = stage.progress[:0], stage.waves[:0]
+	stage.open, stage.Pending, stage.Ended = len(stage.Tasks), 0, e.Now()
 	for i := range stage.Tasks {
 		task := &stage.Tasks[i]
 		stage.progress = append(stage.progress, progress{readyBytes: task.Bytes, readyFLOPs: task.FLOPs, allBytes: task.Bytes})
 	}
 	for i := range stage.Needs {
 		need := &stage.Needs[i]
-		count := 1 + need.More
+		stage.waves = append(stage.waves, e.wavesOf(need, e.mostWaves))
+		count := stage.waves[i].sent
 		stage.open, stage.Pending = stage.open+count, stage.Pending+need.Bytes*units.Bytes(count)
 		if need.Task != NoTask {
 			stage.progress[need.Task].missing += count
-			stage.progress[need.Task].allBytes += need.Bytes * units.Bytes(count)
+			stage.progress[need.Task].allBytes += need.Bytes * units.Bytes(1+need.More)
 		}
 	}
 	for i := range stage.Needs {
@@ -105,14 +110,23 @@ func (e *Executor) Wait(deadline units.Nanoseconds) bool {
 		return false
 	}
 	// A task's tag is the complement of its processor.
-	if tag >= 0 {
-		e.chunkEnded(e.moves[tag/maxChunks], tag%maxChunks)
-	} else {
+	if tag < 0 {
 		done := &e.working[^tag]
 		done.stage.progress[done.task].working, done.stage = false, nil
 		e.busy--
+		e.startTasks()
+		return true
 	}
-	e.startTasks()
+	move := e.moves[tag/maxChunks]
+	stage, need := move.stage, move.need
+	inWaves := e.mostWaves > 0 && move.hop == 0 && stage.waves[need].omitted > 0
+	if inWaves {
+		e.beforeDeparture(stage, need)
+	}
+	e.chunkEnded(move, tag%maxChunks)
+	if e.startTasks(); inWaves {
+		e.afterDeparture(stage, need)
+	}
 	return true
 }
 

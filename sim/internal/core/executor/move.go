@@ -123,7 +123,7 @@ func (e *Executor) chunkEnded(move *Move, chunk int) {
 func (e *Executor) request(stage *Stage, index int) {
 	need := &stage.Needs[index]
 	if need.Move == nil {
-		for range 1 + need.More {
+		for range stage.waves[index].sent {
 			e.fetch(stage, index)
 		}
 		return

@@ -1,6 +1,10 @@
 package executor
 
-import "tiersim/tiers"
+import (
+	"slices"
+
+	"tiersim/tiers"
+)
 
 // An Outcome is how a stage goes on idle hardware. That is always the same, so it can be repeated without simulating.
 type Outcome struct {
@@ -21,20 +25,35 @@ func (e *Executor) Rehearse(stage *Stage, outcome *Outcome) {
 		e.twin = New(e.machine, e.plain)
 	}
 	twin := e.twin
-	twin.times = Times{}
-	twin.hardware.Reset()
-	if !e.plain && isSerial(stage) {
+	switch twin.hardware.Reset(); {
+	case !e.plain && isSerial(stage):
 		for i := range stage.Tasks {
 			twin.hardware.RunAlone(&stage.Tasks[i].Task)
 		}
-		twin.times.Compute = twin.Now()
-	} else {
-		twin.Run(stage)
-	}
-	outcome.Times, outcome.usage = twin.times, twin.meter.read(outcome.usage[:0])
-	if !twin.hardware.Idle() {
+		outcome.Times, outcome.usage = Times{Compute: twin.Now()}, twin.meter.read(outcome.usage[:0])
+	case !twin.runAfresh(stage, outcome):
 		// The stage outlasted the clock, and so will the run that repeats it.
 		outcome.Times, e.twin = Times{Stall: tiers.Never}, nil
+	}
+}
+
+// runAfresh runs a stage on a twin, with more and more waves of its long runs until all were seen to repeat. It reports whether the stage ended.
+func (e *Executor) runAfresh(stage *Stage, outcome *Outcome) bool {
+	const firstWaves, growth = 8, 4
+	if !e.plain {
+		e.mostWaves = firstWaves
+	}
+	for ; ; e.mostWaves *= growth {
+		e.hardware.Reset()
+		e.times, e.omitted = Times{}, Outcome{usage: e.meter.read(e.omitted.usage[:0])}
+		if e.Run(stage); !e.hardware.Idle() {
+			return false
+		}
+		if !slices.ContainsFunc(stage.waves, func(w waves) bool { return w.omitted > 0 }) {
+			outcome.Times, outcome.usage = e.times.Plus(e.omitted.Times), e.meter.read(outcome.usage[:0])
+			addUsage(outcome.usage, e.omitted.usage, 1)
+			return true
+		}
 	}
 }
 

@@ -23,7 +23,9 @@ type Stage struct {
 	Pending units.Bytes
 	Ended   units.Nanoseconds
 
+	// progress is by task, and waves by need.
 	progress []progress
+	waves    []waves
 	// open counts the tasks and the objects that have not ended or arrived.
 	open int
 }

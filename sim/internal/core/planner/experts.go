@@ -16,9 +16,9 @@ type routed struct{}
 type routing struct {
 	// chosen has a list for each token, and step their union.
 	chosen [][]int32
-	step   *step
-	// That is merged, or for one token single, which borrows its list.
-	merged, single step
+	step   step
+	// merged is the memory of that union, unless it can borrow the list of the only token.
+	merged step
 	// rerouted is memory for the routing rule, which asks resident about set.
 	rerouted [][]int32
 	set      *objectSet
@@ -32,10 +32,15 @@ var oneUseEach = []group{{end: math.MaxInt32, each: amount{1, 1}}}
 func (routed) covers(int32) bool { return true }
 
 func (routed) choose(p *Planner, r *read) *step {
-	rows, routing := p.rows.gather(r.set), &p.routing
-	if len(rows) == 1 && p.Router == nil {
-		return routing.ofOneToken(rows[0].IDs)
+	if p.decodesOne && p.Router == nil {
+		return p.routing.ofOneToken(p.rows.find(0, r.set).IDs)
 	}
+	return p.chooseExperts(r)
+}
+
+// chooseExperts routes each token of the pass, and merges their choices.
+func (p *Planner) chooseExperts(r *read) *step {
+	rows, routing := p.rows.gather(r.set), &p.routing
 	routing.chosen = routing.chosen[:0]
 	for _, row := range rows {
 		routing.chosen = append(routing.chosen, row.IDs)
@@ -43,31 +48,31 @@ func (routed) choose(p *Planner, r *read) *step {
 	if p.Router != nil && p.pass.Phase == traces.Decode {
 		p.route(r.set, rows)
 	}
-	if len(rows) == 1 {
+	if p.decodesOne {
 		return routing.ofOneToken(routing.chosen[0])
 	}
-	routing.step = &routing.merged
-	routing.step.reset()
+	routing.merged.reset()
 	ids, uses := p.rows.merge(routing.chosen, r.set.PerLayer)
 	for at, id := range ids {
-		routing.step.add(id, 1, float64(uses[at]))
+		routing.merged.add(id, 1, float64(uses[at]))
 	}
-	return routing.step
+	routing.step = routing.merged
+	return &routing.step
 }
 
-// ofOneToken returns the step of a pass that has nothing to merge.
+// ofOneToken returns the step of a pass that decodes one token, and so has nothing to merge.
 func (r *routing) ofOneToken(ids []int32) *step {
-	r.single.ids, r.step = ids, &r.single
-	if count := len(ids); count != r.single.objects {
-		r.single = step{amount: amount{int64(count), float64(count)}, objects: count, asked: int64(count), ids: ids, groups: oneUseEach, alike: true}
+	if count := len(ids); count != r.step.objects || !r.step.alike {
+		r.step = step{amount: amount{int64(count), float64(count)}, objects: count, asked: int64(count), groups: oneUseEach, alike: true}
 	}
-	return r.step
+	r.step.ids = ids
+	return &r.step
 }
 
 // lists returns the experts of each token.
 func (r *routing) lists() [][]int32 {
-	if r.step == &r.single {
-		r.chosen = append(r.chosen[:0], r.single.ids)
+	if r.step.alike {
+		r.chosen = append(r.chosen[:0], r.step.ids)
 	}
 	return r.chosen
 }

@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"tiersim/sim/internal/core/pools"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 )
@@ -11,25 +10,31 @@ func (p *Planner) lookUp(s *stage, r *read) {
 	if p.flying > 0 {
 		p.Executor.Arrived(p.noteArrival)
 	}
-	r.misses, r.hosted, r.located, r.transfers = r.misses[:0], 0, false, r.transfers[:0]
+	r.hosted, r.located, r.transfers = 0, false, r.transfers[:0]
 	step, set := r.selector.choose(p, r), r.set
 	if r.step = step; len(set.guesses) > 0 {
 		p.judgeGuesses(r)
 	}
-	if r.chain != nil && len(step.ids) > 0 {
+	if r.chain == nil || len(step.ids) == 0 {
+		r.misses = r.misses[:0]
+	} else {
 		request := &p.request
-		request.Layer, request.IDs, request.Rows, request.Passing, request.Recall = set.number, step.ids, p.rows.found, 0, nil
+		request.Layer, request.IDs, request.Version, request.Passing = set.number, step.ids, step.version, 0
 		if step.version != 0 {
-			request.Recall, r.recall.Version = &r.recall, step.version
+			request.Recall = &r.recall
 		}
-		if set.miss != Fetch && !p.streams && r.processor != p.Plan.Host {
-			request.Passing = p.forHost(s, r)
-			r.hosted = request.Passing
+		if set.miss != Fetch {
+			p.leaveToHost(s, r)
 		}
 		if p.bypasses(set) {
-			r.keep(s, r.chain.Peek(request))
-		} else if r.keep(s, r.chain.Lookup(request)); set.flying > 0 || p.Uploads > 0 {
+			r.misses = r.chain.Peek(request)
+		} else if r.misses = r.chain.Lookup(request); set.flying+p.Uploads > 0 {
 			p.followBackground(r)
+		}
+		if len(s.lookups) > 1 {
+			// The misses are in the pools' own memory, which the next read might reuse.
+			r.ownMisses = append(r.ownMisses[:0], r.misses...)
+			r.misses = r.ownMisses
 		}
 	}
 	if set.comparesHits {
@@ -37,14 +42,6 @@ func (p *Planner) lookUp(s *stage, r *read) {
 	}
 	if len(step.grown) > 0 && r.chain != nil {
 		p.write(r)
-	}
-}
-
-// keep notes a read's misses. They are the pools' own memory, which another read of the stage might reuse.
-func (r *read) keep(s *stage, misses []pools.Miss) {
-	if r.misses = misses; len(s.lookups) > 1 {
-		r.ownMisses = append(r.ownMisses[:0], misses...)
-		r.misses = r.ownMisses
 	}
 }
 

@@ -37,8 +37,9 @@ type stage struct {
 	reads, lookups []*read
 	// class is the same for stages that differ only in their layer.
 	class int
-	// hasShortKey is true if its pattern of misses may fit in a word.
-	hasShortKey bool
+	// only is its one lookup, if the pattern of that one's misses may fit in a word. passMask is for passOf.
+	only     *read
+	passMask int64
 	// guessAfter, if not nil, is the set of main after whose lookups the prefetcher guesses.
 	guessAfter *objectSet
 }
@@ -66,6 +67,7 @@ type read struct {
 	own       step
 	ownMisses []pools.Miss
 	recall    pools.Recall
+	split     split
 }
 
 // A readSpec is all that the cost of a read depends on, but the pass and where its objects are found.

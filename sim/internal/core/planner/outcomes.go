@@ -37,8 +37,8 @@ type outcome struct {
 
 const (
 	slotBits = 12
-	// A short key has 16 bits for the class, 4 each for the objects and the hosted ones, and 3 for the level of each miss.
-	mostInShortKey, levelBits = 12, 3
+	// A short key has 16 bits for the class, 4 each for the objects, the misses and the hosted ones, and 2 for the level of each miss.
+	mostInShortKey, levelBits = 12, 2
 	// Longer patterns, as in a prefill, seldom come twice.
 	longestKey = 160
 	// longKey keeps the hash of a long key from being taken for a short one.
@@ -55,9 +55,13 @@ func (p *Planner) classify(s *stage) {
 	if s.class < 0 {
 		s.class, *classes = len(*classes), append(*classes, s.reads)
 	}
-	if s.hasShortKey = len(s.lookups) == 0; len(s.lookups) == 1 {
-		st := s.lookups[0].store
-		s.hasShortKey = st != nil && len(st.Home) == 1 && len(st.Pools) < 1<<levelBits
+	if len(s.lookups) == 1 {
+		if st := s.lookups[0].store; st != nil && len(st.Home) == 1 && len(st.Pools) <= 1<<levelBits {
+			s.only = s.lookups[0]
+		}
+	}
+	if len(s.lookups) < len(s.reads) && p.Executor != nil {
+		s.passMask = -1
 	}
 }
 
@@ -67,20 +71,17 @@ func (p *Planner) outcomeOf(s *stage) *outcome {
 		return p.workOut(s, len(s.reads), &p.outcomes.passing, false)
 	}
 	// The key of most stages fits in a word, and can be read off the misses as the pools give them.
-	word, short := uint64(s.class+1), s.hasShortKey
-	if short && len(s.lookups) == 1 {
-		r := s.lookups[0]
-		short = r.step.alike && len(r.step.ids) <= mostInShortKey && p.size == 1 && !p.streams
-		for i := 0; short && i < len(r.misses); i++ {
-			word += uint64(r.misses[i].Level) << ((24 + levelBits*i) & 63)
+	word := uint64(s.class + 1)
+	switch r := s.only; {
+	case r != nil && r.step.alike && len(r.step.ids) <= mostInShortKey:
+		if word += uint64(len(r.step.ids))<<16 + uint64(len(r.misses))<<20; r.hosted > 0 || len(r.store.Pools) > 1 {
+			word += r.missLevels() << 24
 		}
-		word += uint64(len(r.step.ids))<<16 + uint64(r.hostedMisses())<<20
-	}
-	switch {
-	case !short && p.Executor == nil:
-		return p.workOut(s, len(s.reads), &p.outcomes.passing, false)
-	case !short:
+	case len(s.lookups) > 0 && p.Executor != nil:
 		return p.rehearse(s, len(s.reads))
+	case len(s.lookups) > 0:
+		// With no clock, counting is quicker than a long key.
+		return p.workOut(s, len(s.reads), &p.outcomes.passing, false)
 	}
 	if known := p.outcomes.slots[slotOf(word)]; known != nil && known.word == word && known.pass == p.passOf(s) {
 		return known
@@ -88,12 +89,12 @@ func (p *Planner) outcomeOf(s *stage) *outcome {
 	return p.workOut(s, len(s.reads), p.claimSlot(s, word), p.Executor != nil)
 }
 
-// hostedMisses counts the misses that the host computes.
-func (r *read) hostedMisses() (count int) {
-	for i := 0; r.hosted > 0 && i < len(r.misses); i++ {
-		count += int(bit(int(r.misses[i].At) >= len(r.step.ids)-r.hosted))
+// missLevels packs how many of a read's misses the host computes, and where each was found.
+func (r *read) missLevels() (packed uint64) {
+	for i, miss := range r.misses {
+		packed += bit(int(miss.At) >= len(r.step.ids)-r.hosted) + uint64(miss.Level-1)<<((4+levelBits*i)&63)
 	}
-	return count
+	return packed
 }
 
 // rehearse returns how the first reads of a stage would go on idle hardware, by their long key.
@@ -149,12 +150,7 @@ func bit(set bool) uint64 {
 func slotOf(word uint64) uint64 { return word * golden >> (64 - slotBits) }
 
 // passOf returns the running pass if a stage has reads that its key leaves out, and else 0. Those depend only on the pass.
-func (p *Planner) passOf(s *stage) int64 {
-	if len(s.lookups) < len(s.reads) && p.Executor != nil {
-		return p.passes
-	}
-	return 0
-}
+func (p *Planner) passOf(s *stage) int64 { return p.passes & s.passMask }
 
 func (p *Planner) claimSlot(s *stage, word uint64) *outcome {
 	slot := &p.outcomes.slots[slotOf(word)]

@@ -35,6 +35,8 @@ type Planner struct {
 	passes int64
 	size   int
 	weight float64
+	// decodesOne is true in the commonest pass: one decode token, which has rows.
+	decodesOne bool
 	// streams is true while a prefill sends the host's work to the first processor.
 	streams bool
 	// itemises is true if each object must be told from the others in its run.
@@ -88,13 +90,14 @@ func (p *Planner) begin(pass *schedule.Pass, scored bool) {
 	p.passes++
 	p.pass, p.size = pass, pass.Size()
 	p.weight = float64(p.size) / float64(max(1, len(pass.Tokens)))
+	p.decodesOne = pass.Phase == traces.Decode && p.size == 1 && len(pass.Tokens) == 1
 	p.streams = pass.Phase == traces.Prefill && p.PrefillStreams
 	p.itemises = p.Plain || p.CompareHits || p.Uploads > 0 || p.Executor != nil && p.Executor.Itemises()
 	if p.counts = &p.unscored; scored {
 		p.counts = &p.scored
 	}
-	p.request = pools.Request{Pass: p.passes - 1, Phase: pass.Phase}
 	p.rows.begin(pass.Tokens)
+	p.request = pools.Request{Pass: p.passes - 1, Phase: pass.Phase, Rows: p.rows.found}
 	p.sequences.follow(p)
 }
 

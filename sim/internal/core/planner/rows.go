@@ -31,10 +31,17 @@ func (f *rowFinder) begin(tokens []*traces.Token) {
 
 // gather finds each token's row for a set. Layers must come in rising order.
 func (f *rowFinder) gather(s *objectSet) []*traces.Row {
-	for i, token := range f.tokens {
-		f.found[i], f.cursors[i] = rowOf(token, f.cursors[i], s)
+	for token := range f.tokens {
+		f.find(token, s)
 	}
 	return f.found
+}
+
+// find is gather for one token.
+func (f *rowFinder) find(token int, s *objectSet) (row *traces.Row) {
+	row, f.cursors[token] = rowOf(f.tokens[token], f.cursors[token], s)
+	f.found[token] = row
+	return row
 }
 
 // peek appends each token's row for a set of this layer or a later one.
@@ -48,13 +55,14 @@ func (f *rowFinder) peek(rows []*traces.Row, s *objectSet) []*traces.Row {
 
 // rowOf returns a token's row for a set, looking from a row on, and the first row of that layer.
 func rowOf(token *traces.Token, from int, s *objectSet) (*traces.Row, int) {
-	rows := token.Rows
-	for from < len(rows) && rows[from].Layer < s.inTrace {
-		from++
-	}
-	for at := from; at < len(rows) && rows[at].Layer == s.inTrace; at++ {
-		if rows[at].Kind == s.Kind {
-			return &rows[at], from
+	rows, layer := token.Rows, s.inTrace
+	for at := from; uint(at) < uint(len(rows)); at++ {
+		if row := &rows[at]; row.Layer < layer {
+			from = at + 1
+		} else if row.Layer > layer {
+			break
+		} else if row.Kind == s.Kind {
+			return row, from
 		}
 	}
 	return &noRow, from

@@ -4,6 +4,21 @@ import (
 	"tiersim/tiers/units"
 )
 
+// A split is how many of some misses are fetched, in a pass of so many tokens.
+type split struct{ missed, fetched, tokens int }
+
+// longStep is the length from which a set that is read whole keeps its split for as long as it has as many misses.
+// One more token in the last of so many pages is not worth a search.
+const longStep = 256
+
+// leaveToHost keeps the misses that the host computes out of the top pool.
+func (p *Planner) leaveToHost(s *stage, r *read) {
+	if !p.streams && r.processor != p.Plan.Host {
+		r.hosted = p.forHost(s, r)
+		p.request.Passing = r.hosted
+	}
+}
+
 // forHost returns how many objects at the end of the request the host computes if they miss.
 // To split the misses, it rehearses the stage so far with more and fewer of them fetched.
 func (p *Planner) forHost(s *stage, r *read) int {
@@ -25,14 +40,19 @@ func (p *Planner) forHost(s *stage, r *read) int {
 		}
 		return 0
 	}
-	return hostedAfter(fastest(missed, func(fetched int) units.Nanoseconds {
+	if count > longStep && r.step.version != 0 && r.split.missed == missed && r.split.tokens == p.size {
+		return hostedAfter(r.split.fetched)
+	}
+	r.split = split{missed: missed, tokens: p.size}
+	r.split.fetched = fastest(missed, func(fetched int) units.Nanoseconds {
 		r.misses, r.hosted, r.located = misses, hostedAfter(fetched), false
 		known := p.rehearse(s, r.position+1)
 		if r.located = false; known.hostWorks && !p.hostWorked {
 			return known.Times.Total() + p.handoff
 		}
 		return known.Times.Total()
-	}))
+	})
+	return hostedAfter(r.split.fetched)
 }
 
 // fastest returns the count, up to most, that takes least time. It searches a

@@ -16,7 +16,7 @@ type step struct {
 	// groups gives their sizes and uses.
 	ids    []int32
 	groups []group
-	// alike is true if the step is nothing but its ids, each one unit that one token uses.
+	// alike is true if the step is nothing but its ids, each one unit that the only token of a decode pass uses.
 	alike bool
 	// version, unless 0, is the same for as long as ids is.
 	version int64

@@ -33,11 +33,13 @@ type Request struct {
 	IDs []int32
 	// Passing is how many of the last IDs the top pool must not admit.
 	Passing int
-	// Recall may be nil. With one, a Miss may stand for several objects.
-	Recall *Recall
-	Pass   int64
-	Phase  traces.Phase
-	Rows   []*traces.Row
+	// Version is 0 unless the step comes again and again. It then changes whenever the IDs do,
+	// Recall keeps the answer, and a Miss may stand for several objects.
+	Version int64
+	Recall  *Recall
+	Pass    int64
+	Phase   traces.Phase
+	Rows    []*traces.Row
 }
 
 // A Miss is an object that the top level lacked.
@@ -64,7 +66,7 @@ func (c *Chain) From(level int) *Chain {
 // Lookup runs a step through the pools, and returns its misses in step order.
 // They are valid until the chain is used again.
 func (c *Chain) Lookup(request *Request) []Miss {
-	if request.Recall != nil && c.pinned {
+	if request.Version != 0 && c.pinned {
 		return c.recall(request)
 	}
 	if c.sequential && c.exclusive {
@@ -126,7 +128,7 @@ func (c *Chain) Find(layer int, id int32) int {
 
 // Peek is Lookup for a step that bypasses the pools: it changes nothing.
 func (c *Chain) Peek(request *Request) []Miss {
-	if last := request.Recall; last != nil && last.asked == c.question(last.Version, last.asked.passing) {
+	if last := request.Recall; request.Version != 0 && last.asked == c.question(request.Version, last.asked.passing) {
 		return last.misses
 	}
 	c.misses = c.misses[:0]

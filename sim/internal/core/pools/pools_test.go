@@ -122,12 +122,13 @@ func TestShortcutsChangeNothing(t *testing.T) {
 			chains[i] = NewChain([]*Pool{newPool(t, policy, slots[0], plain), newPool(t, policy, slots[1], plain)}, sequential)
 		}
 		var recall Recall
+		var version int64
 		var request Request
 		for step := range 40 {
 			switch change := upTo("change", 0, 9); {
 			case change == 0 || step == 0:
 				request.IDs = rapid.SliceOfNDistinct(rapid.Int32Range(0, 7), 1, 8, rapid.ID).Draw(t, "ids")
-				recall.Version++
+				version++
 			case change == 1:
 				budget := int64(upTo("budget", 0, 6))
 				chains[0].Resize([]int64{budget})
@@ -136,7 +137,7 @@ func TestShortcutsChangeNothing(t *testing.T) {
 				request.Passing = upTo("passing", 0, 1)
 			}
 			recalled := request
-			recalled.Recall = &recall
+			recalled.Recall, recalled.Version = &recall, version
 			if got, want := levels(chains[0], recalled), levels(chains[1], request); got != want {
 				t.Fatalf("step %d: found on levels %s, and the plain way on %s", step, got, want)
 			}

@@ -3,10 +3,6 @@ package pools
 // A Recall keeps the last lookup of a step that comes again and again, such as all of a layer's tiles.
 // Pools that hold only pins give the same answer until their content changes, so they need not be asked.
 type Recall struct {
-	// Version must change whenever the step's ids do. It is never 0.
-	Version int64
-
-	// The rest describes the last lookup.
 	asked   question
 	misses  []Miss
 	counted []Counts
@@ -29,7 +25,7 @@ func (c *Chain) question(version int64, passing int) question {
 // recall is Lookup for a request that has a Recall.
 func (c *Chain) recall(request *Request) []Miss {
 	last := request.Recall
-	asked := c.question(last.Version, request.Passing)
+	asked := c.question(request.Version, request.Passing)
 	if last.asked == asked {
 		for i, pool := range c.pools {
 			pool.counts.Lookups += last.counted[i].Lookups
@@ -38,7 +34,7 @@ func (c *Chain) recall(request *Request) []Miss {
 		}
 		return last.misses
 	}
-	last.asked, last.counted, request.Recall = asked, last.counted[:0], nil
+	last.asked, last.counted, request.Version = asked, last.counted[:0], 0
 	for _, pool := range c.pools {
 		last.counted = append(last.counted, *pool.counts)
 	}

@@ -1,6 +1,6 @@
 package policies
 
-import "tiersim/internal/room"
+import "tiersim/internal/occupancy"
 
 var beladyDefinition = Definition[Policy]{
 	Name:        "belady",
@@ -68,7 +68,7 @@ func (p *belady) Remove(object Object) {
 
 func (p *belady) Resize(int64) { p.restore() }
 
-func (p *belady) UseEach(r *room.Room, base int32, ids []int32) {
+func (p *belady) UseEach(r *occupancy.Part, base int32, ids []int32) {
 	p.restore()
 	for at, id := range ids {
 		entry := p.entry(Object(base + id))

@@ -1,6 +1,6 @@
 package policies
 
-import "tiersim/internal/room"
+import "tiersim/internal/occupancy"
 
 var fifoDefinition = Definition[Policy]{
 	Name:    "fifo",
@@ -34,7 +34,7 @@ func (p *fifo) Remove(object Object) {
 
 func (p *fifo) Resize(int64) { p.order.rewind() }
 
-func (p *fifo) UseEach(r *room.Room, base int32, ids []int32) {
+func (p *fifo) UseEach(r *occupancy.Part, base int32, ids []int32) {
 	for at, id := range ids {
 		if !r.Holds(base + id) {
 			p.order.push(base + id)

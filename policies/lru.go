@@ -1,6 +1,6 @@
 package policies
 
-import "tiersim/internal/room"
+import "tiersim/internal/occupancy"
 
 var lruDefinition = Definition[Policy]{
 	Name:    "lru",
@@ -19,7 +19,7 @@ func (p *lru) Use(step *Step) []Object {
 	return nil
 }
 
-func (p *lru) UseEach(r *room.Room, base int32, ids []int32) {
+func (p *lru) UseEach(r *occupancy.Part, base int32, ids []int32) {
 	for at, id := range ids {
 		if p.order.push(base + id); !r.Holds(base + id) {
 			for r.Admit(at, base+id); r.Over(); {
@@ -29,7 +29,7 @@ func (p *lru) UseEach(r *room.Room, base int32, ids []int32) {
 	}
 }
 
-func (p *lru) UseAll(r *room.Room, base int32, ids []int32) {
+func (p *lru) UseAll(r *occupancy.Part, base int32, ids []int32) {
 	p.order.pushAll(base, ids)
 	for r.AdmitAll(base, ids); r.Over(); {
 		r.Evict(p.order.pop())

@@ -1,6 +1,6 @@
 package policies
 
-import "tiersim/internal/room"
+import "tiersim/internal/occupancy"
 
 var noneDefinition = Definition[Policy]{
 	Name:    "none",
@@ -18,10 +18,10 @@ func (none) Evict(func(Object) bool) (Object, bool) { return 0, false }
 func (none) Remove(Object)                          {}
 func (none) Resize(int64)                           {}
 
-func (none) UseEach(r *room.Room, base int32, ids []int32) {
+func (none) UseEach(r *occupancy.Part, base int32, ids []int32) {
 	for at, id := range ids {
 		r.Pass(at, base+id)
 	}
 }
 
-func (p none) UseAll(r *room.Room, base int32, ids []int32) { p.UseEach(r, base, ids) }
+func (p none) UseAll(r *occupancy.Part, base int32, ids []int32) { p.UseEach(r, base, ids) }

@@ -1,6 +1,6 @@
 package policies
 
-import "tiersim/internal/room"
+import "tiersim/internal/occupancy"
 
 // A textbookRule is a policy that is defined for one request at a time: on a
 // miss it consults its history, evicts until the object fits, and then admits it.
@@ -135,7 +135,7 @@ func (p *textbook) admit(all bool) {
 	}
 }
 
-func (p *textbook) UseEach(r *room.Room, base int32, ids []int32) {
+func (p *textbook) UseEach(r *occupancy.Part, base int32, ids []int32) {
 	p.admitAll()
 	rule := p.rule
 	for at, id := range ids {

@@ -33,7 +33,7 @@ func addRequestFigures(row *RunRow, r finished) {
 		Requests:           new(s.Requests), InputTokens: new(s.InputTokens), OutputTokens: new(s.OutputTokens),
 	}
 	if r.Sized {
-		counted := r.Outcome.Pools[len(r.Outcome.Pools)-len(s.Found):]
+		counted := r.Pools[len(r.Pools)-len(s.Found):]
 		row.PrefixWrittenBytes = byTier(r, func(pool int) int64 { return int64(counted[pool].BytesWritten) })
 	}
 	if r.HitsOnly {

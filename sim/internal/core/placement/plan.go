@@ -78,7 +78,7 @@ type Main struct {
 
 // A Pool is a cache that the plan calls for.
 type Pool struct {
-	pools.Shape
+	pools.Config
 	Name string
 	// Listed is the pool's place in Request.Named, or Automatic.
 	Listed int
@@ -162,17 +162,17 @@ func (p *Plan) Hops(store *Store, level, to int) []executor.Hop {
 			break
 		}
 		if above < level && !pool.Exclusive && !pool.bypassed {
-			hops, at = append(hops, p.hopsBetween(at, pool.Tier)...), pool.Tier
+			hops, at = append(hops, p.HopsBetween(at, pool.Tier)...), pool.Tier
 		}
 		if pool.PageCache && p.drive.Copied {
 			hops = append(hops, executor.Hop{From: at, To: at})
 		}
 	}
-	return append(hops, p.hopsBetween(at, to)...)
+	return append(hops, p.HopsBetween(at, to)...)
 }
 
-// hopsBetween returns the plain way from one tier to another.
-func (p *Plan) hopsBetween(from, to int) (hops []executor.Hop) {
+// HopsBetween returns the plain way from one tier to another.
+func (p *Plan) HopsBetween(from, to int) (hops []executor.Hop) {
 	for _, next := range p.Machine.Route(from, to)[1:] {
 		hop := executor.Hop{From: from, To: next}
 		if p.Machine.Tiers[from].Kind == tiers.SSD {

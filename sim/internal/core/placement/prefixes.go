@@ -108,7 +108,7 @@ func (p *placer) join(pool *PrefixPool, above *Pool) {
 		if from == to || share == 0 {
 			return paths
 		}
-		return append(paths, BlockPath{executor.Path{Hops: p.hopsBetween(from, to)}, share})
+		return append(paths, BlockPath{executor.Path{Hops: p.HopsBetween(from, to)}, share})
 	}
 	pages := p.Objects[traces.KV]
 	hosted, _ := cut(p.Layers, p.HostLayers)

@@ -33,14 +33,13 @@ func (e exchange) choose(p *Planner, r *read) *step {
 		p.deal(r, routed{}.choose(p, r))
 	}
 	for gpu, tokens := range p.routing.visitors {
-		st := r.set.stores[gpu]
-		from, to := 0, st.TierAt(0)
+		from, to := 0, r.set.stores[gpu].TierAt(0)
 		if e.back {
 			from, to = to, from
 		}
 		if gpu > 0 && tokens > 0 {
 			bytes := units.Bytes(float64(p.Model.ActivationBytes) * float64(tokens) * p.weight)
-			r.transfers = append(r.transfers, transfer{p.pathBetween(st, from, to), bytes, -1})
+			r.transfers = append(r.transfers, transfer{p.pathBetween(from, to), bytes, -1})
 		}
 	}
 	return &r.own

@@ -6,6 +6,8 @@
 package planner
 
 import (
+	"cmp"
+
 	"tiersim/sim/internal/core/engine"
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/pools"
@@ -27,6 +29,8 @@ type Planner struct {
 	main []*objectSet
 	// memories holds the tier of each processor.
 	memories []int
+	// paths holds the plain ones between tiers, by source and then destination. They are made on first use.
+	paths []*executor.Path
 	// numbered counts the paths and locations that have been given an id.
 	numbered int
 
@@ -67,6 +71,7 @@ func New(config Config) *Planner {
 	for processor := range config.Plan.Machine.Processors {
 		p.memories = append(p.memories, config.Plan.Machine.MemoryOf(processor))
 	}
+	p.paths = make([]*executor.Path, len(p.Plan.Machine.Tiers)*len(p.Plan.Machine.Tiers))
 	p.compile()
 	return p
 }
@@ -78,12 +83,12 @@ func (p *Planner) Run(pass *schedule.Pass, scored bool) (Traffic, error) {
 	if p.Executor != nil {
 		p.Executor.Spend("draft", pass.Overhead)
 		p.Executor.Spend("token overhead", p.costs.Overhead(&engine.Launches{Passes: 1}))
-		p.counts.Work.Launches.Add(&p.launches[min(1, p.size-1)])
+		p.counts.Work.Add(&p.launches[min(1, p.size-1)])
 	}
 	for i := range p.layers {
 		p.runLayer(&p.layers[i])
 	}
-	return p.counts.Traffic.minus(before), p.fault
+	return p.counts.minus(before), p.fault
 }
 
 func (p *Planner) begin(pass *schedule.Pass, scored bool) {
@@ -153,8 +158,4 @@ func (p *Planner) worker(processor int) int {
 	return processor
 }
 
-func (p *Planner) fail(err error) {
-	if p.fault == nil {
-		p.fault = err
-	}
-}
+func (p *Planner) fail(err error) { p.fault = cmp.Or(p.fault, err) }

@@ -57,7 +57,7 @@ func newRig(t *testing.T, layers []model.Layer, change func(*placement.Request, 
 	all := policies.Builtin()
 	lru := all[slices.IndexFunc(all, func(d policies.Definition[policies.Policy]) bool { return d.Name == "lru" })]
 	for _, planned := range options.Plan.Pools {
-		if config.Pools[planned], err = pools.New(planned.Shape, pools.Recipe{Definition: lru}); err != nil {
+		if config.Pools[planned], err = pools.New(planned.Config, pools.Recipe{Definition: lru}); err != nil {
 			t.Fatal(err)
 		}
 	}

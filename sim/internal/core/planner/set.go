@@ -65,9 +65,8 @@ type store struct {
 	// main is nil unless the store makes lookups in main.
 	main *mainLevel
 	// locations holds, by tier and then by level as TierAt counts them, how an object gets from the level to the tier.
-	// They are made on first use, as are the plain paths between two tiers.
+	// They are made on first use.
 	locations [][]location
-	paths     map[[2]int]*executor.Path
 }
 
 // mainLevel is main's place in a store.
@@ -88,7 +87,7 @@ type location struct {
 }
 
 func (p *Planner) newStore(planned *placement.Store) *store {
-	st := &store{Store: planned, locations: make([][]location, len(p.Plan.Machine.Tiers)), paths: map[[2]int]*executor.Path{}}
+	st := &store{Store: planned, locations: make([][]location, len(p.Plan.Machine.Tiers))}
 	if planned.MainLevel != placement.NotMain {
 		st.main = &mainLevel{tier: planned.TierAt(planned.MainLevel)}
 	}
@@ -139,17 +138,12 @@ func (p *Planner) newPath(hops []executor.Hop) *executor.Path {
 }
 
 // pathBetween returns the plain path from one tier to another.
-func (p *Planner) pathBetween(st *store, from, to int) *executor.Path {
-	ends := [2]int{from, to}
-	if path, known := st.paths[ends]; known {
-		return path
+func (p *Planner) pathBetween(from, to int) *executor.Path {
+	path := &p.paths[from*len(p.Plan.Machine.Tiers)+to]
+	if *path == nil {
+		*path = p.newPath(p.Plan.HopsBetween(from, to))
 	}
-	var hops []executor.Hop
-	for _, next := range p.Plan.Machine.Route(from, to)[1:] {
-		hops, from = append(hops, executor.Hop{From: from, To: next}), next
-	}
-	st.paths[ends] = p.newPath(hops)
-	return st.paths[ends]
+	return *path
 }
 
 // place turns a level of the chain into one as TierAt counts them: a home may be striped over several tiers.

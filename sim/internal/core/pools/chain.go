@@ -3,7 +3,7 @@ package pools
 import (
 	"slices"
 
-	"tiersim/internal/room"
+	"tiersim/internal/occupancy"
 	"tiersim/traces"
 )
 
@@ -43,7 +43,7 @@ type Request struct {
 }
 
 // A Miss is an object that the top level lacked.
-type Miss = room.Miss
+type Miss = occupancy.Miss
 
 // NewChain links one pool or more. If sequential, each object is a step of its own.
 func NewChain(pools []*Pool, sequential bool) *Chain {

@@ -26,8 +26,8 @@ const (
 )
 
 // NewFuture returns a Future that is ready to record.
-func NewFuture(shape Shape) *Future {
-	objects := len(shape.Layers) * shape.PerLayer
+func NewFuture(config Config) *Future {
+	objects := len(config.Layers) * config.PerLayer
 	f := &Future{first: make([]uint32, objects), upcoming: make([]uint32, objects)}
 	for object := range objects {
 		f.first[object], f.upcoming[object] = never, never

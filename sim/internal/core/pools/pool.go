@@ -9,7 +9,7 @@ import (
 	"math"
 	"slices"
 
-	"tiersim/internal/room"
+	"tiersim/internal/occupancy"
 	"tiersim/policies"
 	"tiersim/tiers/units"
 )
@@ -17,8 +17,8 @@ import (
 // A Key names an object by its layer's block number and its id there.
 type Key struct{ Layer, ID int32 }
 
-// A Shape is what a pool may hold, and how much of it.
-type Shape struct {
+// A Config is what a pool may hold, and how much of it.
+type Config struct {
 	// Layers lists block numbers in rising order, and Bytes the size of an object in each.
 	Layers   []int
 	Bytes    []units.Bytes
@@ -57,7 +57,7 @@ type Counts struct {
 
 // A Pool is a cache of one kind of object: one budget, or one for each layer.
 type Pool struct {
-	Shape
+	Config
 	policyName string
 	// fixed is true if the policy admits only its pins. changes then grows whenever the content does.
 	fixed   bool
@@ -95,11 +95,11 @@ type Pool struct {
 // A part is one budget and its policy.
 type part struct {
 	// The State of a resident object may be the stamp of the last step that used it.
-	room.Room
+	occupancy.Part
 	policy policies.Policy
 	// each and all are the policy's shortcuts, if it has them and they apply.
-	each room.Sequential
-	all  room.Simultaneous
+	each occupancy.Sequential
+	all  occupancy.Simultaneous
 	// first is the place of the part's first layer among the pool's.
 	first  int
 	spared func(policies.Object) bool
@@ -126,18 +126,18 @@ type layerIndex struct {
 	cost  int64
 }
 
-const absent, resident = room.Absent, room.Resident
+const absent, resident = occupancy.Absent, occupancy.Resident
 
 // New returns a pool holding what its policy preloads.
-func New(shape Shape, recipe Recipe) (*Pool, error) {
+func New(config Config, recipe Recipe) (*Pool, error) {
 	p := &Pool{
-		Shape: shape, policyName: recipe.Definition.Name, future: recipe.Future, follower: recipe.Follower, plain: recipe.Plain,
+		Config: config, policyName: recipe.Definition.Name, future: recipe.Future, follower: recipe.Follower, plain: recipe.Plain,
 		fixed: recipe.Definition.Fixed, recency: recipe.Definition.Recency, clock: resident,
 	}
 	p.counts = &p.unscored
-	p.layers = make([]layerIndex, shape.Layers[len(shape.Layers)-1]+1)
-	layersEach := len(shape.Layers) / len(shape.Budgets)
-	for i, budget := range shape.Budgets {
+	p.layers = make([]layerIndex, config.Layers[len(config.Layers)-1]+1)
+	layersEach := len(config.Layers) / len(config.Budgets)
+	for i, budget := range config.Budgets {
 		p.addPart(i*layersEach, layersEach, budget)
 	}
 	rankings := map[*part][]policies.Object{}
@@ -149,7 +149,7 @@ func New(shape Shape, recipe Recipe) (*Pool, error) {
 	}
 	for _, part := range p.parts {
 		setup := policies.Setup{
-			Layers: shape.Layers[part.first : part.first+layersEach], PerLayer: shape.PerLayer,
+			Layers: config.Layers[part.first : part.first+layersEach], PerLayer: config.PerLayer,
 			Budget: part.Budget, Seed: recipe.Seed + uint64(part.first), Args: recipe.Args, Ranking: rankings[part],
 			Cost: func(object policies.Object) int64 { return int64(p.bytesOf(part, object)) },
 		}
@@ -175,7 +175,7 @@ func New(shape Shape, recipe Recipe) (*Pool, error) {
 }
 
 func (p *Pool) addPart(first, layers int, budget int64) {
-	added := &part{first: first, Room: room.Room{
+	added := &part{first: first, Part: occupancy.Part{
 		State: make([]uint32, layers*p.PerLayer), Budget: budget, Bytes: p.Bytes[first : first+layers], PerLayer: uint32(p.PerLayer),
 	}}
 	added.spared = func(object policies.Object) bool {

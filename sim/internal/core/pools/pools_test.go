@@ -13,17 +13,17 @@ import (
 )
 
 // newPool holds ids 0 to 7 of layers 0 and 2, of 10 bytes each. A policy with pins takes them in order.
-func newPool(t rapid.TB, policy string, slots int64, change func(*Shape, *Recipe)) *Pool {
+func newPool(t rapid.TB, policy string, slots int64, change func(*Config, *Recipe)) *Pool {
 	all := policies.Builtin()
-	shape := Shape{Layers: []int{0, 2}, Bytes: []units.Bytes{10, 10}, PerLayer: 8, Budgets: []int64{slots}, Slots: true}
+	config := Config{Layers: []int{0, 2}, Bytes: []units.Bytes{10, 10}, PerLayer: 8, Budgets: []int64{slots}, Slots: true}
 	recipe := Recipe{Definition: all[slices.IndexFunc(all, func(d policies.Definition[policies.Policy]) bool { return d.Name == policy })]}
 	for object := range int32(16) {
 		recipe.Ranking = append(recipe.Ranking, Key{object / 8 * 2, object % 8})
 	}
 	if change != nil {
-		change(&shape, &recipe)
+		change(&config, &recipe)
 	}
-	pool, err := New(shape, recipe)
+	pool, err := New(config, recipe)
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
@@ -31,7 +31,7 @@ func newPool(t rapid.TB, policy string, slots int64, change func(*Shape, *Recipe
 	return pool
 }
 
-func exclusive(shape *Shape, _ *Recipe) { shape.Exclusive = true }
+func exclusive(config *Config, _ *Recipe) { config.Exclusive = true }
 
 // levels takes a step of layer 0 through a chain, and spells the level on which each of its objects was found.
 func levels(chain *Chain, request Request) string {
@@ -75,8 +75,8 @@ func TestStepsByHand(t *testing.T) {
 }
 
 func TestSizesByID(t *testing.T) {
-	pool := newPool(t, "lru", 14, func(shape *Shape, _ *Recipe) {
-		shape.Slots, shape.Sizes = false, [][]units.Bytes{{10, 3, 4, 1, 1, 1, 1, 1}, make([]units.Bytes, 8)}
+	pool := newPool(t, "lru", 14, func(config *Config, _ *Recipe) {
+		config.Slots, config.Sizes = false, [][]units.Bytes{{10, 3, 4, 1, 1, 1, 1, 1}, make([]units.Bytes, 8)}
 	})
 	chain := NewChain([]*Pool{pool}, false)
 	// 10 + 3 fit. 4 more evict the 10.
@@ -118,7 +118,7 @@ func TestShortcutsChangeNothing(t *testing.T) {
 		var chains [2]*Chain
 		slots := []int64{int64(upTo("top", 0, 6)), int64(upTo("lower", 0, 12))}
 		for i := range chains {
-			plain := func(_ *Shape, recipe *Recipe) { recipe.Plain = i == 1 }
+			plain := func(_ *Config, recipe *Recipe) { recipe.Plain = i == 1 }
 			chains[i] = NewChain([]*Pool{newPool(t, policy, slots[0], plain), newPool(t, policy, slots[1], plain)}, sequential)
 		}
 		var recall Recall

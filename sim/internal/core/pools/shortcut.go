@@ -3,7 +3,7 @@ package pools
 import (
 	"slices"
 
-	"tiersim/internal/room"
+	"tiersim/internal/occupancy"
 	"tiersim/tiers/units"
 )
 
@@ -11,15 +11,15 @@ import (
 func (p *Pool) findShortcuts(part *part) {
 	part.each, part.all = nil, nil
 	if !p.plain && p.Sizes == nil && !p.Exclusive && slices.Max(part.Costs) <= part.Budget {
-		part.each, _ = part.policy.(room.Sequential)
-		part.all, _ = part.policy.(room.Simultaneous)
+		part.each, _ = part.policy.(occupancy.Sequential)
+		part.all, _ = part.policy.(occupancy.Simultaneous)
 	}
 }
 
 // take takes ids as one step, or if sequential each as a step of its own. The last few may be passing.
 func (p *Pool) take(request *Request, ids []int32, passing int, sequential bool) []Miss {
 	at := &p.layers[request.Layer]
-	part, r := at.part, &at.part.Room
+	part, r := at.part, &at.part.Part
 	if p.follower != nil {
 		p.follower.use(request.Layer, at, ids, sequential)
 	}

@@ -86,7 +86,7 @@ func newStore(t rapid.TB, ids int, sequential bool, levels ...level) *Store {
 	for i, l := range levels {
 		all := policies.Builtin()
 		at := slices.IndexFunc(all, func(d policies.Definition[policies.Policy]) bool { return d.Name == cmp.Or(l.policy, "lru") })
-		pool, err := pools.New(pools.Shape{
+		pool, err := pools.New(pools.Config{
 			Layers: []int{0}, Bytes: []units.Bytes{1}, PerLayer: ids, Sizes: [][]units.Bytes{config.Sizes},
 			Budgets: []int64{l.slots}, Slots: true, Exclusive: l.exclusive && i > 0,
 		}, pools.Recipe{Definition: all[at]})

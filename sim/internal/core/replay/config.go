@@ -28,11 +28,11 @@ type Config struct {
 	Traffic *Traffic
 }
 
-// shapeOf completes the shape of a pool of prefixes with its ids.
-func (c *Config) shapeOf(pool *placement.Pool) pools.Shape {
-	shape := pool.Shape
+// poolConfig completes the configuration of a pool of prefixes with its ids.
+func (c *Config) poolConfig(pool *placement.Pool) pools.Config {
+	sized := pool.Config
 	if pool.Kind == traces.Prefix {
-		shape.PerLayer = c.Traffic.BlockIDs
+		sized.PerLayer = c.Traffic.BlockIDs
 	}
-	return shape
+	return sized
 }

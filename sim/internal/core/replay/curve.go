@@ -14,7 +14,7 @@ func RunCurve(ctx context.Context, configs []*Config, source traces.Source, obse
 	members := make([]*pools.Pool, len(configs))
 	for i, config := range configs {
 		var err error
-		if members[i], err = pools.New(config.Plan.Pools[0].Shape, pools.Recipe{Definition: keepNothing}); err != nil {
+		if members[i], err = pools.New(config.Plan.Pools[0].Config, pools.Recipe{Definition: keepNothing}); err != nil {
 			return nil, err
 		}
 	}

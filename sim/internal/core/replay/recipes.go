@@ -46,7 +46,7 @@ func foresee(ctx context.Context, config *Config, source traces.Source, recipes 
 	}
 	for i, pool := range config.Plan.Pools {
 		if recipes[i].Definition.Clairvoyant {
-			future := pools.NewFuture(config.shapeOf(pool))
+			future := pools.NewFuture(config.poolConfig(pool))
 			known[i].Future, recipes[i].Future = future, future
 			dry, err := start(config, source, known, false)
 			if err == nil {

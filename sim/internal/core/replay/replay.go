@@ -96,11 +96,11 @@ func (r *run) configure(recipes []pools.Recipe, timed bool) (planner.Config, err
 		blockSizes = [][]units.Bytes{make([]units.Bytes, r.Traffic.BlockIDs)}
 	}
 	for i, planned := range plan.Pools {
-		shape := r.shapeOf(planned)
+		sized := r.poolConfig(planned)
 		if planned.Kind == traces.Prefix {
-			shape.Sizes = blockSizes
+			sized.Sizes = blockSizes
 		}
-		pool, err := pools.New(shape, withoutPinnedAbove(recipes[i], planned, config.Pools))
+		pool, err := pools.New(sized, withoutPinnedAbove(recipes[i], planned, config.Pools))
 		if err != nil {
 			return config, err
 		}

@@ -1,9 +1,9 @@
-// Package room lets the built-in policies take a whole row of objects in one
+// Package occupancy lets the built-in policies take a whole row of objects in one
 // call, while their pool still does the counting. Its methods are small enough
 // to be inlined, which spares two calls through an interface for each access.
 //
 // It is a shortcut: a policy must decide exactly as its Use and Evict would.
-package room
+package occupancy
 
 import "tiersim/tiers/units"
 
@@ -22,8 +22,8 @@ type Miss struct {
 	More int32
 }
 
-// A Room is one budget of a pool. Every object fits it.
-type Room struct {
+// A Part is one budget of a pool. Every object fits it.
+type Part struct {
 	// State is by object.
 	State        []uint32
 	Budget, Used int64
@@ -42,19 +42,19 @@ type Room struct {
 
 // Sequential is a policy that can take each object of a row as a step of its own. Objects are base plus an id.
 type Sequential interface {
-	UseEach(r *Room, base int32, ids []int32)
+	UseEach(r *Part, base int32, ids []int32)
 }
 
 // Simultaneous is a policy that can take a row as one step, evictions included.
 type Simultaneous interface {
-	UseAll(r *Room, base int32, ids []int32)
+	UseAll(r *Part, base int32, ids []int32)
 }
 
 // Holds reports whether an object is a hit.
-func (r *Room) Holds(object int32) bool { return r.State[object] >= Resident }
+func (r *Part) Holds(object int32) bool { return r.State[object] >= Resident }
 
 // Pass counts a miss at a position, which is not admitted.
-func (r *Room) Pass(at int, object int32) {
+func (r *Part) Pass(at int, object int32) {
 	r.Firsts += int((uint64(r.State[object]) - uint64(Absent)) >> 63)
 	r.Misses[r.Missed] = Miss{At: int32(at), Level: 1}
 	r.Missed++
@@ -62,7 +62,7 @@ func (r *Room) Pass(at int, object int32) {
 }
 
 // Admit counts a miss at a position, which is admitted.
-func (r *Room) Admit(at int, object int32) {
+func (r *Part) Admit(at int, object int32) {
 	r.Pass(at, object)
 	r.State[object] = Resident
 	r.Used += r.Cost
@@ -70,7 +70,7 @@ func (r *Room) Admit(at int, object int32) {
 }
 
 // AdmitAll counts and admits the misses of a step. It has no branch that depends on them.
-func (r *Room) AdmitAll(base int32, ids []int32) {
+func (r *Part) AdmitAll(base int32, ids []int32) {
 	state, misses := r.State, r.Misses
 	var missed, firsts uint64
 	for at, id := range ids {
@@ -85,7 +85,7 @@ func (r *Room) AdmitAll(base int32, ids []int32) {
 }
 
 // Over reports whether something must be evicted. It must be asked after every admission, until it is false.
-func (r *Room) Over() bool {
+func (r *Part) Over() bool {
 	if r.Used > r.Budget {
 		return true
 	}
@@ -94,7 +94,7 @@ func (r *Room) Over() bool {
 }
 
 // Evict counts a victim.
-func (r *Room) Evict(object int32) {
+func (r *Part) Evict(object int32) {
 	layer := uint32(object) / r.PerLayer
 	r.State[object] = Absent
 	r.Used -= r.Costs[layer]

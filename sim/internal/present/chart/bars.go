@@ -1,9 +1,7 @@
 package chart
 
 import (
-	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -42,21 +40,6 @@ type bar struct {
 	height        vg.Length
 	total, margin float64
 	text          string
-}
-
-func (b Bars) check() error {
-	if b.Margins != nil && len(b.Margins) != len(b.Labels) {
-		return fmt.Errorf("%d margins for %d labels", len(b.Margins), len(b.Labels))
-	}
-	for _, stack := range b.Stacks {
-		if len(stack.Values) != len(b.Labels) {
-			return fmt.Errorf("stack %q has %d values for %d labels", stack.Name, len(stack.Values), len(b.Labels))
-		}
-		if i := slices.IndexFunc(stack.Values, func(v float64) bool { return v < 0 && present(v) }); i >= 0 {
-			return fmt.Errorf("stack %q of bar %q is %g, and a bar cannot be negative", stack.Name, b.Labels[i], stack.Values[i])
-		}
-	}
-	return nil
 }
 
 func (b Bars) figure(r space) figure {

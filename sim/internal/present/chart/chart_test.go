@@ -148,18 +148,3 @@ func TestTextIsNotMarkup(t *testing.T) {
 		t.Errorf("got %q, which lost its end", got)
 	}
 }
-
-func TestMistakesAreRefused(t *testing.T) {
-	for want, c := range map[string]Chart{
-		"1 x values and 0 y values": Lines{Series: []Series{{X: []float64{1}}}},
-		"cannot run from 2 to 1":    Lines{YRange: &[2]float64{2, 1}},
-		"0 values for 1 labels":     Bars{Labels: []string{"a"}, Stacks: []Stack{{}}},
-		"cannot be negative":        Bars{Labels: []string{"a"}, Stacks: []Stack{{Values: []float64{-1}}}},
-		"0 rows of values for 1":    HeatMap{Rows: []string{"a"}},
-		"1 values for 0 columns":    HeatMap{Rows: []string{"a"}, Values: [][]float64{{1}}},
-	} {
-		if err := Save(c, filepath.Join(t.TempDir(), "c.png"), UsualWidth); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got error %v, want one with %q", err, want)
-		}
-	}
-}

@@ -9,6 +9,7 @@ package chart
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"gonum.org/v1/plot/vg"
@@ -30,27 +31,14 @@ const (
 	UsualWidth = 5 * vg.Inch
 	OneColumn  = 3.25 * vg.Inch
 	TwoColumns = 6.75 * vg.Inch
-	// Narrowest and Widest bound what Save takes.
+	// Narrowest and Widest bound the widths at which a figure can be laid out.
 	Narrowest = 3 * vg.Inch
 	Widest    = 20 * vg.Inch
 )
 
 // A Chart is Lines, Bars, a HeatMap or a Grid of one of those.
 type Chart interface {
-	check() error
 	figure(space) figure
-}
-
-// Save writes a chart at a width, in the one of Formats that the path ends with.
-func Save(c Chart, path string, width vg.Length) error {
-	err := c.check()
-	if err == nil && !(Narrowest <= width && width <= Widest) {
-		err = fmt.Errorf("the width must be from %gin to %gin", Narrowest/vg.Inch, Widest/vg.Inch)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot draw %s: %w", path, err)
-	}
-	return c.figure(space{width - 2*margin}).save(path, space{width - 2*margin})
 }
 
 // A space is the width for a chart's content.
@@ -104,8 +92,10 @@ func (f figure) blocks(r space) []block {
 	return blocks
 }
 
-func (f figure) save(path string, r space) error {
-	blocks := f.blocks(r)
+// Save writes a chart at a width from Narrowest to Widest, in the one of Formats that the path ends with.
+func Save(c Chart, path string, width vg.Length) error {
+	r := space{width - 2*margin}
+	blocks := c.figure(r).blocks(r)
 	height := 2*margin - gap
 	for _, b := range blocks {
 		height += b.height + gap
@@ -119,7 +109,10 @@ func (f figure) save(path string, r space) error {
 		b.draw(draw.Canvas{Canvas: canvas, Rectangle: rectangle(margin, top-b.height, margin+r.width, top)})
 		top -= b.height + gap
 	}
-	return atomicfile.Write(path, canvas.encode)
+	return atomicfile.Write(path, func(w io.Writer) error {
+		_, err := canvas.WriteTo(w)
+		return err
+	})
 }
 
 func rectangle(left, bottom, right, top vg.Length) vg.Rectangle {

@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -9,8 +8,8 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-// A Grid sets charts of one type side by side and below one another, on the
-// same scales and with one legend. Lines must all list the same series.
+// A Grid sets one or more charts of one type side by side and below one another,
+// on the same scales and with one legend. Lines must all list the same series.
 type Grid struct {
 	Title, Note string
 	// A panel's title is its heading.
@@ -18,18 +17,6 @@ type Grid struct {
 }
 
 var headingType = typeStyle{size: 9, weight: titleType.weight, colour: black}
-
-func (g Grid) check() error {
-	if len(g.Panels) == 0 {
-		return errors.New("a grid needs a panel")
-	}
-	for _, panel := range g.Panels {
-		if err := panel.check(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // columns is as many as fit, in rows of nearly equal length.
 func (g Grid) columns(r space) int {

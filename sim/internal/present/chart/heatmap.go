@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"fmt"
 	"image"
 	"math"
 	"slices"
@@ -33,18 +32,6 @@ type HeatMap struct {
 	Log bool
 	// others are values that the colours must span too.
 	others []float64
-}
-
-func (h HeatMap) check() error {
-	if len(h.Values) != len(h.Rows) {
-		return fmt.Errorf("%d rows of values for %d names", len(h.Values), len(h.Rows))
-	}
-	for i, row := range h.Values {
-		if len(row) != len(h.Columns) {
-			return fmt.Errorf("row %q has %d values for %d columns", h.Rows[i], len(row), len(h.Columns))
-		}
-	}
-	return nil
 }
 
 func (h HeatMap) figure(r space) figure {

@@ -21,20 +21,16 @@ type legendEntry struct {
 	sample func(c draw.Canvas, left vg.Point)
 }
 
-func (e legendEntry) text() string {
-	if e.empty {
-		return e.name + " (no data)"
-	}
-	return e.name
-}
-
 // legendBlock sets entries in as few rows as fit. gonum's own legend would lie over the data.
 func legendBlock(entries []legendEntry, width vg.Length) block {
 	names := make([][]string, len(entries))
 	widths := make([]vg.Length, len(entries))
 	for i, entry := range entries {
+		if entry.empty {
+			entry.name += " (no data)"
+		}
 		indent := entry.sampleWidth + sampleGap
-		names[i] = smallType.wrap(entry.text(), width-indent, 3)
+		names[i] = smallType.wrap(entry.name, width-indent, 3)
 		widths[i] = indent + smallType.width(names[i]...)
 	}
 	rows := 1

@@ -2,7 +2,6 @@ package chart
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -42,6 +41,7 @@ type Mark struct {
 type Series struct {
 	// Name is shown in the legend, unless it is empty.
 	Name string
+	// X and Y are of one length.
 	X, Y []float64
 	// Margins, if not nil, has for each point how far its error bar reaches each way.
 	Margins []float64
@@ -58,21 +58,6 @@ type point struct {
 
 // A curve is the stretches of a series that can be drawn.
 type curve [][]point
-
-func (l Lines) check() error {
-	for _, series := range l.Series {
-		if len(series.X) != len(series.Y) {
-			return fmt.Errorf("series %q has %d x values and %d y values", series.Name, len(series.X), len(series.Y))
-		}
-		if series.Margins != nil && len(series.Margins) != len(series.X) || series.Labels != nil && len(series.Labels) != len(series.X) {
-			return fmt.Errorf("series %q needs a margin or a label for each point", series.Name)
-		}
-	}
-	if r := l.YRange; r != nil && (!present(r[0]) || !present(r[1]) || r[0] > r[1]) {
-		return fmt.Errorf("the y axis cannot run from %g to %g", r[0], r[1])
-	}
-	return nil
-}
 
 func (l Lines) figure(r space) figure {
 	f := figure{title: l.Title, height: r.plotHeight(), notes: []string{l.Note}}
@@ -201,12 +186,8 @@ func (a axis) holds(value float64) bool {
 	return place >= -slack && place <= 1+slack
 }
 
-func (c curve) points() (n int) {
-	for _, stretch := range c {
-		n += len(stretch)
-	}
-	return n
-}
+// isMarked reports whether the points are few enough to have markers, or have nothing else to show them.
+func (c curve) isMarked(scatter bool) bool { return scatter || len(slices.Concat(c...)) <= maxMarked }
 
 func (c curve) legendEntry(series Series, pen pen) legendEntry {
 	const width = 26
@@ -214,7 +195,7 @@ func (c curve) legendEntry(series Series, pen pen) legendEntry {
 		if !series.Scatter {
 			canvas.StrokeLine2(pen.line, left.X, left.Y, left.X+width, left.Y)
 		}
-		if series.Scatter || c.points() <= maxMarked {
+		if c.isMarked(series.Scatter) {
 			pen.mark(canvas, left.Add(vg.Point{X: width / 2}))
 		}
 	}}
@@ -223,7 +204,7 @@ func (c curve) legendEntry(series Series, pen pen) legendEntry {
 func (c curve) painter(pen pen, y axis, scatter bool) painter {
 	return func(canvas draw.Canvas, p *plot.Plot) {
 		atX, atY := p.Transforms(&canvas)
-		marked := scatter || c.points() <= maxMarked
+		marked := c.isMarked(scatter)
 		// Marks on one spot would only swell a vector file.
 		drawn := map[[2]int]bool{}
 		// A line along an end of the axis must survive the clipping.

@@ -23,10 +23,6 @@ const (
 // A raster is a canvas that becomes a PNG file.
 type raster struct{ *vgimg.Canvas }
 
-func newRaster(width, height vg.Length) raster {
-	return raster{vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dpi))}
-}
-
 // DrawImage keeps the edges of a heat map's cells, which vgimg would blur.
 func (r raster) DrawImage(area vg.Rectangle, cells image.Image) {
 	dots := func(length vg.Length) int { return int(math.Round(length.Dots(dpi))) }
@@ -35,15 +31,14 @@ func (r raster) DrawImage(area vg.Rectangle, cells image.Image) {
 	imagedraw.NearestNeighbor.Scale(r.Image(), target, cells, cells.Bounds(), imagedraw.Src, nil)
 }
 
-func (r raster) encode(w io.Writer) error {
+func (r raster) WriteTo(w io.Writer) (int64, error) {
 	var encoded bytes.Buffer
 	if err := png.Encode(&encoded, r.Image()); err != nil {
-		return err
+		return 0, err
 	}
 	// image/png cannot record a resolution. Its place is after the signature and the header chunk.
 	const headerEnd = 8 + 25
-	_, err := w.Write(slices.Insert(encoded.Bytes(), headerEnd, resolutionChunk()...))
-	return err
+	return bytes.NewReader(slices.Insert(encoded.Bytes(), headerEnd, resolutionChunk()...)).WriteTo(w)
 }
 
 func resolutionChunk() []byte {

@@ -14,6 +14,7 @@ import (
 	pixels "golang.org/x/image/math/fixed"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 )
@@ -21,16 +22,10 @@ import (
 // Formats lists the endings of the files that can be written.
 var Formats = []string{"png", "svg", "pdf"}
 
-// A canvas is drawn on, and then becomes a file.
-type canvas interface {
-	vg.Canvas
-	encode(io.Writer) error
-}
-
-func newCanvas(path string, width, height vg.Length) (canvas, error) {
+func newCanvas(path string, width, height vg.Length) (vg.CanvasWriterTo, error) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".png":
-		return newRaster(width, height), nil
+		return raster{vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dpi))}, nil
 	case ".svg":
 		svg := lettered{vector{vgsvg.New(width, height)}}
 		svg.SetColor(white)
@@ -50,11 +45,6 @@ func init() {
 
 type vector struct{ vg.CanvasWriterTo }
 
-func (v vector) encode(w io.Writer) error {
-	_, err := v.WriteTo(w)
-	return err
-}
-
 // DrawImage paints each cell, since viewers blur an image that they enlarge.
 // A cell reaches under its later neighbours, or a pale seam would show between them.
 func (v vector) DrawImage(area vg.Rectangle, cells image.Image) {
@@ -72,14 +62,13 @@ func (v vector) DrawImage(area vg.Rectangle, cells image.Image) {
 // lettered keeps text as text, and names fonts of the same widths for a reader who lacks ours.
 type lettered struct{ vector }
 
-func (l lettered) encode(w io.Writer) error {
+func (l lettered) WriteTo(w io.Writer) (int64, error) {
 	const ours = `style="font-family:Liberation Sans`
 	var svg strings.Builder
-	if err := l.vector.encode(&svg); err != nil {
-		return err
+	if _, err := l.vector.WriteTo(&svg); err != nil {
+		return 0, err
 	}
-	_, err := strings.NewReplacer(ours, ours+",Arial,Helvetica,sans-serif").WriteString(w, svg.String())
-	return err
+	return strings.NewReader(strings.ReplaceAll(svg.String(), ours, ours+",Arial,Helvetica,sans-serif")).WriteTo(w)
 }
 
 // outlined draws letters as shapes: vgpdf can write neither bold text nor any beyond Latin-1.

@@ -31,8 +31,6 @@ type progress struct {
 	began, nextLine  time.Time
 }
 
-func newProgress(w io.Writer) *progress { return &progress{w: w, now: time.Now} }
-
 func (p *progress) start(made, runs int, tokens int64) {
 	p.made, p.runs, p.tokens, p.began = made, runs, tokens, p.now()
 	p.nextLine = p.began.Add(firstLineAfter)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -73,7 +74,7 @@ func (f *studyFlags) withStudy(cmd *cobra.Command, files []string, registry *set
 	}
 	extended := *registry
 	for _, script := range f.scripts {
-		definitions, stop, loadErr := pypolicy.Load(cmd.Context(), script, pypolicy.Options{Stderr: cmd.ErrOrStderr()})
+		definitions, stop, loadErr := pypolicy.Load(cmd.Context(), script, cmd.ErrOrStderr())
 		if loadErr != nil {
 			return loadErr
 		}
@@ -167,7 +168,7 @@ func runStudy(cmd *cobra.Command, s *study.Study) error {
 	if err := introduce(cmd, s); err != nil {
 		return err
 	}
-	progress, digest := newProgress(cmd.ErrOrStderr()), report.Digest{Seeded: s.Seeded && s.Shard.IsWhole()}
+	progress, digest := &progress{w: cmd.ErrOrStderr(), now: time.Now}, report.Digest{Seeded: s.Seeded && s.Shard.IsWhole()}
 	err = output.Produce(cmd.Context(), s, folder, results.Watchers{
 		Tokens: progress.addTokens, Kept: progress.addRun,
 		Start: func(found *results.Progress) {
@@ -185,11 +186,7 @@ func runStudy(cmd *cobra.Command, s *study.Study) error {
 			if digest.Add(row); !s.JSON {
 				return nil
 			}
-			line, err := row.AppendJSON(nil)
-			if err != nil {
-				return err
-			}
-			return progress.print(func() error { return printf(cmd, "%s\n", line) })
+			return progress.print(func() error { return printf(cmd, "%s\n", row.AppendJSON(nil)) })
 		},
 	})
 	if progress.clear(); err == nil {

@@ -2,7 +2,6 @@ package results
 
 import (
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -85,13 +84,6 @@ func completionOf(dir string) completion {
 }
 
 func isComplete(dir, edition string) bool { return completionOf(dir).Edition == edition }
-
-func unmark(dir string) error {
-	if err := os.Remove(filepath.Join(dir, completionFile)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
 
 // Bookkeeping lists the hidden files that speak of a folder's results, and must go before them.
 var Bookkeeping = []string{completionFile, warningsFile}

@@ -29,7 +29,7 @@ func (r *Row) Columns() []table.Column { return r.layout.Columns }
 func (r *Row) Cells() []any { return r.layout.AppendCells(make([]any, 0, len(r.Columns())), r.RunRow) }
 
 // AppendJSON appends the row as an object, with no newline.
-func (r *Row) AppendJSON(line []byte) ([]byte, error) {
+func (r *Row) AppendJSON(line []byte) []byte {
 	return table.AppendJSON(line, r.Columns(), r.Cells())
 }
 
@@ -41,8 +41,11 @@ func (r *Row) Label() string {
 	return r.Run.Point.Label()
 }
 
-// setting returns the cell that holds a scenario's key, or nil if it is null or there is no such column.
+// setting returns the cell that holds a scenario's key, with a trace's path cut short. It is nil if it is null or there is no such column.
 func (r *Row) setting(key string) any {
+	if key == "trace" {
+		return ShortPath(r.Trace)
+	}
 	name := columnName(key)
 	if at := slices.IndexFunc(r.Columns(), func(c table.Column) bool { return c.Name == name }); at >= 0 {
 		return r.layout.Cell(r.RunRow, at)
@@ -77,9 +80,7 @@ func (r *Row) Coordinates() []Coordinate {
 		}
 		switch cell := r.setting(at.Key).(type) {
 		case string:
-			if at.Key == "trace" {
-				at.Text = ShortPath(cell)
-			} else if at.Key != "pools" && cell != "custom" {
+			if at.Key != "pools" && cell != "custom" {
 				at.Text = cell
 			}
 		case bool:
@@ -96,12 +97,7 @@ func (r *Row) Fixed(key string) string {
 		return text
 	}
 	switch cell := r.setting(key).(type) {
-	case string:
-		if key == "trace" {
-			return ShortPath(cell)
-		}
-		return cell
-	case int64, float64, bool:
+	case string, int64, float64, bool:
 		return fmt.Sprint(cell)
 	}
 	return ""

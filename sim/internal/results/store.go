@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -68,7 +69,7 @@ func Resume(s *study.Study, folder *claim.Hold) (*Progress, error) {
 	}
 	journal.Remove(folder.Dir, func(name string) bool { return strings.HasPrefix(name, s.Fingerprint()) })
 	if !p.Complete {
-		return p, unmark(folder.Dir)
+		return p, os.RemoveAll(filepath.Join(folder.Dir, completionFile))
 	}
 	return p, nil
 }
@@ -162,10 +163,7 @@ func (st *store) save(run *study.Run, measure study.Measure) error {
 	}
 	st.addRun(&rows.Tables, run, outcome)
 	rows.Group = groupOf(run)
-	line, err := (&Row{RunRow: &rows.Runs[0], layout: st.layout}).AppendJSON(make([]byte, 0, 4096))
-	if err != nil {
-		return err
-	}
+	line := (&Row{RunRow: &rows.Runs[0], layout: st.layout}).AppendJSON(make([]byte, 0, 4096))
 	record, length, err := rows.encode()
 	if err != nil {
 		return err

@@ -10,18 +10,15 @@ import (
 
 // AppendJSON appends a row to line as one JSON object, with no newline. JSON
 // has no NaN or infinity, so those are null.
-func AppendJSON(line []byte, columns []Column, cells []any) ([]byte, error) {
-	if err := checkRow(columns, cells); err != nil {
-		return line, err
-	}
+func AppendJSON(line []byte, columns []Column, cells []any) []byte {
 	line = append(line, '{')
 	for i, column := range columns {
-		line = appendJSONCell(appendKey(line, i, column.Name), column, cells[i])
+		line = appendJSONCell(appendKey(line, i, column.Name), cells[i])
 	}
-	return append(line, '}'), nil
+	return append(line, '}')
 }
 
-func appendJSONCell(line []byte, column Column, cell any) []byte {
+func appendJSONCell(line []byte, cell any) []byte {
 	switch cell := cell.(type) {
 	case int64:
 		return strconv.AppendInt(line, cell, 10)
@@ -47,14 +44,7 @@ func appendJSONCell(line []byte, column Column, cell any) []byte {
 		}
 		return append(line, '}')
 	}
-	switch {
-	case column.Optional:
-		return append(line, "null"...)
-	case column.Type == Strings:
-		return append(line, "[]"...)
-	default:
-		return append(line, "{}"...)
-	}
+	return append(line, "null"...)
 }
 
 func appendKey(line []byte, index int, key string) []byte {

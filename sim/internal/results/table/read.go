@@ -18,10 +18,7 @@ func Read(path string) (columns []Column, rows [][]any, err error) {
 		rows = append(rows, cells)
 		return true
 	})
-	if err != nil {
-		return nil, nil, err
-	}
-	return columns, rows, nil
+	return columns, rows, err
 }
 
 // Rows yields a table's rows as structs of a type, without holding them, and then any error.
@@ -71,21 +68,8 @@ func scan(path string, more func([]Column, []any) bool) (columns []Column, err e
 	if columns, err = columnsOf(stored.Schema()); err != nil {
 		return nil, err
 	}
-	var count int64
-	for _, group := range stored.RowGroups() {
-		wanted := true
-		err := scanGroup(columns, group, func(cells []any) bool {
-			count, wanted = count+1, more(columns, cells)
-			return wanted
-		})
-		if err != nil {
-			return nil, damaged(err)
-		} else if !wanted {
-			return columns, nil
-		}
-	}
-	if count != stored.NumRows() {
-		return nil, damaged(fmt.Errorf("it has %d of its %d rows", count, stored.NumRows()))
+	if err := scanRows(columns, stored, more); err != nil {
+		return nil, damaged(err)
 	}
 	return columns, nil
 }
@@ -107,12 +91,12 @@ func checkVersion(file *parquet.File) error {
 	return nil
 }
 
-func scanGroup(columns []Column, group parquet.RowGroup, more func([]any) bool) error {
-	reader := group.Rows()
+func scanRows(columns []Column, file *parquet.File, more func([]Column, []any) bool) error {
+	reader := parquet.MultiRowGroup(file.RowGroups()...).Rows()
 	defer func() { _ = reader.Close() }()
 	batch := make([]parquet.Row, 256)
 	var leaves [][]parquet.Value
-	for {
+	for count := int64(0); ; {
 		n, err := reader.ReadRows(batch)
 		for _, row := range batch[:n] {
 			leaves = leaves[:0]
@@ -125,15 +109,18 @@ func scanGroup(columns []Column, group parquet.RowGroup, more func([]any) bool) 
 				cells[i] = cellOf(column, leaves[leaf:])
 				leaf += column.leaves()
 			}
-			if !more(cells) {
+			if !more(columns, cells) {
 				return nil
 			}
 		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
+		switch count += int64(n); {
+		case err == nil:
+		case !errors.Is(err, io.EOF):
 			return err
+		case count != file.NumRows():
+			return fmt.Errorf("it has %d of its %d rows", count, file.NumRows())
+		default:
+			return nil
 		}
 	}
 }

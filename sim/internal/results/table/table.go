@@ -10,8 +10,6 @@ package table
 import (
 	"fmt"
 	"math"
-	"reflect"
-	"slices"
 	"strings"
 )
 
@@ -41,12 +39,11 @@ const (
 type Column struct {
 	Name string
 	Type Type
-	// Optional lets a cell be nil, which is NULL. A nil slice is an empty
-	// list or map, and so is nil in such a column that is not optional.
+	// Optional lets a cell be nil, which is NULL. A nil slice is an empty list or map.
 	Optional bool
 }
 
-// A Count is one entry of a Counts cell.
+// A Count is one entry of a Counts cell. Their names must differ, since DuckDB cannot read a map that repeats a key.
 type Count struct {
 	Name  string
 	Value int64
@@ -60,38 +57,8 @@ func checkColumns(columns []Column) error {
 		name := validText(column.Name)
 		if seen[name] {
 			return fmt.Errorf("two columns are named %q", name)
-		} else if column.Type < Int || column.Type > Counts {
-			return fmt.Errorf("column %q has a type that no table takes", name)
 		}
 		seen[name] = true
-	}
-	return nil
-}
-
-func checkRow(columns []Column, cells []any) error {
-	if len(cells) != len(columns) {
-		return fmt.Errorf("%d cells for %d columns", len(cells), len(columns))
-	}
-	for i, column := range columns {
-		if err := column.checkCell(cells[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c Column) checkCell(cell any) error {
-	if cell == nil && (c.Optional || c.repeated()) {
-		return nil
-	} else if reflect.TypeOf(cell) != cellTypes[c.Type] {
-		return fmt.Errorf("column %q takes %v, not %T", c.Name, cellTypes[c.Type], cell)
-	}
-	// DuckDB cannot read a map that repeats a key.
-	counts, _ := cell.([]Count)
-	for i, count := range counts {
-		if slices.ContainsFunc(counts[:i], func(earlier Count) bool { return validText(earlier.Name) == validText(count.Name) }) {
-			return fmt.Errorf("column %q counts %q twice", c.Name, count.Name)
-		}
 	}
 	return nil
 }

@@ -48,13 +48,10 @@ func Create(path, name string, columns []Column) (*Writer, error) {
 	)}, nil
 }
 
-// Append adds a row, with a cell for each column. It keeps none of the cells.
+// Append adds a row, with a cell of the right type for each column. It keeps none of the cells.
 func (w *Writer) Append(cells ...any) error {
 	if w.stopped != nil {
 		return w.stopped
-	}
-	if err := checkRow(w.columns, cells); err != nil {
-		return fmt.Errorf("cannot write %s: %w", w.path, err)
 	}
 	// Growing within the capacity brings back the memory of an earlier row.
 	w.batch = slices.Grow(w.batch, 1)[:len(w.batch)+1]

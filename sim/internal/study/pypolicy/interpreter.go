@@ -64,10 +64,10 @@ type interpreter struct {
 	timer   *time.Timer
 }
 
-func startInterpreter(ctx context.Context, options Options) (*interpreter, error) {
-	p := &interpreter{ended: make(chan struct{}), timeout: options.Timeout}
-	p.ctx, p.kill = context.WithCancelCause(ctx)
-	if err := p.launch(options); err != nil {
+func (h *host) startInterpreter() (*interpreter, error) {
+	p := &interpreter{ended: make(chan struct{}), timeout: h.timeout}
+	p.ctx, p.kill = context.WithCancelCause(h.ctx)
+	if err := p.launch(h.python, h.stderr); err != nil {
 		p.kill(err)
 		return nil, fmt.Errorf("cannot start Python: %w", err)
 	}
@@ -83,18 +83,18 @@ func startInterpreter(ctx context.Context, options Options) (*interpreter, error
 			return p, nil
 		}
 		if line != "\n" {
-			_, _ = io.WriteString(options.Stderr, line)
+			_, _ = io.WriteString(h.stderr, line)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s did not start as Python 3.9 or later does; %s can name another: %w", options.Python, pythonVariable, p.death())
+			return nil, fmt.Errorf("%s did not start as Python 3.9 or later does; %s can name another: %w", h.python, pythonVariable, p.death())
 		}
 	}
 }
 
-func (p *interpreter) launch(options Options) error {
-	command := exec.CommandContext(p.ctx, options.Python, "-u", "-c", bootstrap)
+func (p *interpreter) launch(python string, stderr io.Writer) error {
+	command := exec.CommandContext(p.ctx, python, "-u", "-c", bootstrap)
 	command.Env = append(os.Environ(), "TIERSIM_RUNNER="+runner, "PYTHONHASHSEED=0")
-	command.Stderr, command.WaitDelay = options.Stderr, time.Second
+	command.Stderr, command.WaitDelay = stderr, time.Second
 	killAll := isolate(command)
 	var err error
 	if p.input, err = command.StdinPipe(); err != nil {

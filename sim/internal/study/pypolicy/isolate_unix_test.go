@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 )
@@ -35,7 +34,7 @@ func newPipe(t *testing.T) (reader, writer *os.File) {
 
 func TestStopEndsWhatTheScriptStarted(t *testing.T) {
 	reader, writer := newPipe(t)
-	_, stop := load(t, writeScript(t, startsAChild+firstAdmitted), Options{Stderr: writer})
+	_, stop := load(t, writeScript(t, startsAChild+firstAdmitted), writer)
 	stop()
 	_ = writer.Close()
 	if printed, err := io.ReadAll(reader); err != nil || string(printed) != "started\n" {
@@ -46,7 +45,7 @@ func TestStopEndsWhatTheScriptStarted(t *testing.T) {
 func TestAStuckScriptDoesNotOutliveAKilledParent(t *testing.T) {
 	const scriptVariable = "TIERSIM_TEST_STUCK_SCRIPT"
 	if script := os.Getenv(scriptVariable); script != "" {
-		load(t, script, Options{})
+		load(t, script, os.Stderr)
 		return
 	}
 	needPython(t)
@@ -78,13 +77,15 @@ func TestAWrapperMayPrintAndMustBePython(t *testing.T) {
 		return path
 	}
 	t.Setenv("REAL_PYTHON", python)
-	var printed strings.Builder
+	var printed transcript
 	script := writeScript(t, firstAdmitted)
-	_, stop := load(t, script, Options{Python: wrap(`exec "$REAL_PYTHON" "$@"`), Stderr: &printed})
+	t.Setenv(pythonVariable, wrap(`exec "$REAL_PYTHON" "$@"`))
+	_, stop := load(t, script, &printed)
 	stop()
 	if printed.String() != "Welcome\n" {
 		t.Errorf("it printed %q", printed.String())
 	}
-	_, _, err := Load(t.Context(), script, Options{Python: wrap("exit 2"), Stderr: io.Discard})
+	t.Setenv(pythonVariable, wrap("exit 2"))
+	_, _, err := Load(t.Context(), script, io.Discard)
 	wantError(t, err, "did not start as Python 3.9", "status 2")
 }

@@ -6,6 +6,7 @@
 package pypolicy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,25 +26,15 @@ const (
 	defaultTimeout  = time.Minute
 )
 
-// Options say how a script is run. The zero value is ready to use.
-type Options struct {
-	// Python is the interpreter. The default is TIERSIM_PYTHON, or else python3 or python from PATH.
-	Python string
-	// Timeout limits each exchange. The default is TIERSIM_PYTHON_TIMEOUT, or else a minute.
-	Timeout time.Duration
-	// Stderr gets all that the script prints. The default is os.Stderr.
-	Stderr io.Writer
-}
-
 // Load runs a script and returns a definition for each of its policy classes.
 // Their policies are io.Closers, and report any fault when they are closed.
-// stop ends the child processes, as does the end of ctx.
-func Load(ctx context.Context, script string, options Options) (definitions []policies.Definition[policies.Policy], stop func() error, err error) {
-	h := &host{ctx: ctx, script: script}
+// stop ends the child processes, as does the end of ctx. stderr gets all that they print, from several goroutines.
+func Load(ctx context.Context, script string, stderr io.Writer) (definitions []policies.Definition[policies.Policy], stop func() error, err error) {
+	h := &host{ctx: ctx, script: script, stderr: stderr, serving: map[lease]bool{}}
 	if h.source, err = os.ReadFile(script); err != nil {
 		return nil, nil, fmt.Errorf("policy script: %w", err)
 	}
-	if h.options, err = options.withDefaults(); err == nil {
+	if err = h.readEnvironment(); err == nil {
 		definitions, err = h.define()
 	}
 	if err != nil {
@@ -52,27 +43,14 @@ func Load(ctx context.Context, script string, options Options) (definitions []po
 	return definitions, h.stop, nil
 }
 
-func (o Options) withDefaults() (Options, error) {
-	if o.Stderr == nil {
-		o.Stderr = os.Stderr
+// readEnvironment finds the interpreter, and the limit on each exchange with it.
+func (h *host) readEnvironment() (err error) {
+	text := cmp.Or(os.Getenv(timeoutVariable), defaultTimeout.String())
+	if h.timeout, err = time.ParseDuration(text); err != nil || h.timeout <= 0 {
+		return fmt.Errorf("%s is %q: write a time such as 30s or 10m", timeoutVariable, text)
 	}
-	if _, isFile := o.Stderr.(*os.File); !isFile {
-		o.Stderr = &lockedWriter{to: o.Stderr}
-	}
-	if o.Timeout == 0 {
-		o.Timeout = defaultTimeout
-		if text := os.Getenv(timeoutVariable); text != "" {
-			var err error
-			if o.Timeout, err = time.ParseDuration(text); err != nil || o.Timeout <= 0 {
-				return o, fmt.Errorf("%s is %q: write a time such as 30s or 10m", timeoutVariable, text)
-			}
-		}
-	}
-	var err error
-	if o.Python == "" {
-		o.Python, err = findPython()
-	}
-	return o, err
+	h.python, err = findPython()
+	return err
 }
 
 func findPython() (string, error) {
@@ -91,23 +69,14 @@ func findPython() (string, error) {
 	return "", fmt.Errorf("there is no python3 or python on PATH: install Python 3.9 or later, or set %s to its path", pythonVariable)
 }
 
-type lockedWriter struct {
-	mutex sync.Mutex
-	to    io.Writer
-}
-
-func (w *lockedWriter) Write(text []byte) (int, error) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	return w.to.Write(text)
-}
-
 // A host shares out the interpreters of one script.
 type host struct {
 	ctx     context.Context
 	script  string
 	source  []byte
-	options Options
+	python  string
+	timeout time.Duration
+	stderr  io.Writer
 
 	mutex        sync.Mutex
 	interpreters []*interpreter
@@ -126,7 +95,7 @@ type lease struct {
 
 // start adds an interpreter, and returns the classes that it found.
 func (h *host) start() (*interpreter, []class, error) {
-	python, err := startInterpreter(h.ctx, h.options)
+	python, err := h.startInterpreter()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -153,9 +122,6 @@ func (h *host) take(block int) (lease, int, error) {
 			return lease{}, 0, err
 		}
 		at = len(h.interpreters) - 1
-	}
-	if h.serving == nil {
-		h.serving = map[lease]bool{}
 	}
 	taken := lease{h.interpreters[at], block}
 	h.serving[taken] = true

@@ -35,10 +35,10 @@ func writeScript(t *testing.T, source string) string {
 	return path
 }
 
-func load(t *testing.T, script string, options Options) (definitions []definition, stop func()) {
+func load(t *testing.T, script string, stderr io.Writer) (definitions []definition, stop func()) {
 	t.Helper()
 	needPython(t)
-	definitions, stopScript, err := Load(t.Context(), script, options)
+	definitions, stopScript, err := Load(t.Context(), script, stderr)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,6 +50,20 @@ func load(t *testing.T, script string, options Options) (definitions []definitio
 	t.Cleanup(stop)
 	return definitions, stop
 }
+
+// A transcript keeps what several interpreters print.
+type transcript struct {
+	mutex sync.Mutex
+	text  strings.Builder
+}
+
+func (w *transcript) Write(text []byte) (int, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.text.Write(text)
+}
+
+func (w *transcript) String() string { return w.text.String() }
 
 func named(definitions []definition, name string) definition {
 	return definitions[slices.IndexFunc(definitions, func(d definition) bool { return d.Name == name })]
@@ -145,7 +159,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 func TestExamplesEqualTheirBuiltinTwins(t *testing.T) {
-	definitions, _ := load(t, "../../../../policies/examples/my_policies.py", Options{})
+	definitions, _ := load(t, "../../../../policies/examples/my_policies.py", os.Stderr)
 	var runs sync.WaitGroup
 	for _, twins := range []struct {
 		ours, builtin string
@@ -171,7 +185,7 @@ class Mine:
 `
 
 func TestAClassGetsItsParametersStepsAndRows(t *testing.T) {
-	var printed strings.Builder
+	var printed transcript
 	// Saved by a Windows editor.
 	definitions, stop := load(t, writeScript(t, "\ufeff"+strings.ReplaceAll(`
 from dataclasses import dataclass
@@ -194,7 +208,7 @@ class ScoreLRU2(_Base):
     bypass = True
     def __post_init__(self): print(ascii((self.pool, self.alpha, self.window, self.eager, self.label)))
 if __name__ == "__main__": raise SystemExit
-`, "\n", "\r\n")), Options{Stderr: &printed})
+`, "\n", "\r\n")), &printed)
 	d, wantParams := definitions[0], []policies.Param{
 		{Name: "alpha", Type: policies.Number, Default: "1", Knob: true},
 		{Name: "window", Type: policies.Integer, Default: "8", Knob: true},
@@ -224,8 +238,8 @@ Step(objects=[3, 1], misses=[3, 1], pass_number=5, layer=0, phase='prefill', row
 }
 
 func TestLayersShareAnInterpreterAndRunsDoNot(t *testing.T) {
-	var printed strings.Builder
-	definitions, stop := load(t, writeScript(t, "import os\nos.write(1, b'%d ' % os.getpid())\n"+firstAdmitted), Options{Stderr: &printed})
+	var printed transcript
+	definitions, stop := load(t, writeScript(t, "import os\nos.write(1, b'%d ' % os.getpid())\n"+firstAdmitted), &printed)
 	newRun := func() (pools []*pool) {
 		for block := range 94 {
 			pools = append(pools, newPool(t, definitions[0], layerSetup(block, 4, nil)))
@@ -253,7 +267,7 @@ class Mine:
     def use(self, step): self.steps.append(step)
     def evict(self, candidates):
         return list(candidates)[(len(self.steps) + random.randrange(100)) % len(candidates)]
-`), Options{})
+`), os.Stderr)
 	victims := func(withNeighbour bool) []policies.Object {
 		p, neighbour := newPool(t, definitions[0], layerSetup(0, 12, nil)), newPool(t, definitions[0], layerSetup(1, 12, nil))
 		p.plain, neighbour.plain = true, true
@@ -296,7 +310,7 @@ class Declines(Mine):
 class Broken(Mine):
     def __init__(self): raise ValueError("at once")
 `)
-	definitions, _ := load(t, script, Options{})
+	definitions, _ := load(t, script, os.Stderr)
 	for _, c := range []struct {
 		name   string
 		budget int64
@@ -338,7 +352,7 @@ func TestBadScriptsAreRefused(t *testing.T) {
 		firstAdmitted + "class LRU(Mine): pass":                            "as is a built-in policy",
 	} {
 		script := writeScript(t, source)
-		_, _, err := Load(t.Context(), script, Options{})
+		_, _, err := Load(t.Context(), script, os.Stderr)
 		wantError(t, err, script, want)
 	}
 }
@@ -347,7 +361,7 @@ func TestSettingsAreChecked(t *testing.T) {
 	script := writeScript(t, firstAdmitted)
 	refused := func(script string, want ...string) {
 		t.Helper()
-		_, _, err := Load(t.Context(), script, Options{})
+		_, _, err := Load(t.Context(), script, os.Stderr)
 		wantError(t, err, want...)
 	}
 	refused(script+".gone", script+".gone")
@@ -366,14 +380,16 @@ const hangs = firstAdmitted + `
 `
 
 func TestAHangTimesOut(t *testing.T) {
-	definitions, _ := load(t, writeScript(t, hangs), Options{Timeout: 700 * time.Millisecond})
+	t.Setenv(timeoutVariable, "700ms")
+	definitions, _ := load(t, writeScript(t, hangs), os.Stderr)
 	wantError(t, newPool(t, definitions[0], layerSetup(0, 1, nil)).run(5).close(), "no answer from Python in 700ms", timeoutVariable)
 }
 
 func TestCancellingEndsAHang(t *testing.T) {
 	needPython(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	definitions, stop, err := Load(ctx, writeScript(t, hangs), Options{Timeout: time.Hour})
+	t.Setenv(timeoutVariable, "1h")
+	definitions, stop, err := Load(ctx, writeScript(t, hangs), os.Stderr)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -197,10 +197,7 @@ func (s *Stats) WriteJSON(w io.Writer) error {
 		before := part.opening
 		for _, row := range part.rows {
 			columns, cells := split(row)
-			var err error
-			if line, err = table.AppendJSON(append(line, before...), columns, cells); err != nil {
-				return err
-			}
+			line = table.AppendJSON(append(line, before...), columns, cells)
 			before = ","
 		}
 	}

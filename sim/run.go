@@ -33,28 +33,23 @@ type Result struct {
 //
 // RunTables returns every table, as typed rows.
 func Run(ctx context.Context, scenario *Scenario, registry *Registry) (all []Result, err error) {
-	s, err := prepare(ctx, scenario, registry)
-	if err != nil {
-		return nil, err
-	}
-	err = produce(ctx, s, results.Watchers{Row: func(row *results.Row) error {
+	err = produce(ctx, scenario, registry, false, func(_ *study.Study, row *results.Row) error {
 		all = append(all, resultOf(row))
 		return nil
-	}})
+	})
 	return all, err
 }
 
-func prepare(ctx context.Context, scenario *Scenario, registry *Registry) (*study.Study, error) {
+// produce makes a scenario's runs, and gives take the row of each. allTables is as in results.Watchers.
+func produce(ctx context.Context, scenario *Scenario, registry *Registry, allTables bool, take func(*study.Study, *results.Row) error) error {
 	if registry == nil {
 		registry = NewRegistry()
 	}
-	return study.Prepare(ctx, &scenario.keys, (*settings.Registry)(registry), io.Discard)
-}
-
-func produce(ctx context.Context, s *study.Study, watchers results.Watchers) error {
-	if s.DryRun {
-		return nil
+	s, err := study.Prepare(ctx, &scenario.keys, (*settings.Registry)(registry), io.Discard)
+	if err != nil || s.DryRun {
+		return err
 	}
+	watchers := results.Watchers{AllTables: allTables, Row: func(row *results.Row) error { return take(s, row) }}
 	if s.Out == nil {
 		return results.Collect(ctx, s, watchers)
 	}

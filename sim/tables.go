@@ -6,6 +6,7 @@ import (
 
 	"tiersim/sim/internal/results"
 	"tiersim/sim/internal/results/table"
+	"tiersim/sim/internal/study"
 )
 
 // Tables holds results as typed rows. It has a slice for each table: Runs, Layers, Pools,
@@ -33,16 +34,12 @@ type Count = table.Count
 // tables hold the runs before the one that failed, so they are never nil.
 func RunTables(ctx context.Context, scenario *Scenario, registry *Registry) (*Tables, error) {
 	all, seeds := &Tables{}, results.Seeds{}
-	s, err := prepare(ctx, scenario, registry)
-	if err != nil {
-		return all, err
-	}
-	err = produce(ctx, s, results.Watchers{AllTables: true, Row: func(row *results.Row) error {
+	err := produce(ctx, scenario, registry, true, func(s *study.Study, row *results.Row) error {
 		if all.Append(row.Tables); s.Seeded {
 			seeds.Add(row)
 		}
 		return nil
-	}})
+	})
 	all.Seeds = slices.Collect(seeds.Rows)
 	return all, err
 }
@@ -51,11 +48,7 @@ func RunTables(ctx context.Context, scenario *Scenario, registry *Registry) (*Ta
 // those before it are over. The calls come one at a time, from any goroutine, and an error from one stops the runs.
 // Seeds is always empty, since its rows are of several runs.
 func RunEach(ctx context.Context, scenario *Scenario, registry *Registry, finished func(*Tables) error) error {
-	s, err := prepare(ctx, scenario, registry)
-	if err != nil {
-		return err
-	}
-	return produce(ctx, s, results.Watchers{AllTables: true, Row: func(row *results.Row) error { return finished(row.Tables) }})
+	return produce(ctx, scenario, registry, true, func(_ *study.Study, row *results.Row) error { return finished(row.Tables) })
 }
 
 // ReadTables returns the tables in a folder of results, which this or an earlier version wrote.

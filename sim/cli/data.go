@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -92,8 +94,5 @@ func namesFrom(all []datasets.Dataset, source datasets.Source) string {
 			names = append(names, d.Name)
 		}
 	}
-	if len(names) == 1 {
-		return names[0]
-	}
-	return names[0] + " to " + names[len(names)-1]
+	return strings.Join(slices.Compact([]string{names[0], names[len(names)-1]}), " to ")
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -68,11 +69,10 @@ would give. Without a trace, it gives a range over low and high locality.`,
 	cmd.Flags().SortFlags = false
 	for _, flag := range planFlags {
 		for _, ofRun := range keyFlags {
-			if ofRun.name == flag.name && flag.help == "" {
-				flag.help = ofRun.help
+			if ofRun.name == flag.name {
+				cmd.Flags().Func(flag.name, cmp.Or(flag.help, ofRun.help), given.adder(flag.name))
 			}
 		}
-		cmd.Flags().Var(keyFlag{name: flag.name, given: &given}, flag.name, flag.help)
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the answer as one line of JSON, and nothing else")
 	return cmd

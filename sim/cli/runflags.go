@@ -56,32 +56,22 @@ var keyFlags = []struct {
 // givenFlags holds the flags in the order that they were given, which is that of their axes.
 type givenFlags []struct{ name, text string }
 
-type keyFlag struct {
-	name     string
-	isSwitch bool
-	given    *givenFlags
-}
-
-func (f keyFlag) String() string { return "" }
-
-func (f keyFlag) Type() string {
-	if f.isSwitch {
-		return "bool"
+// adder returns the function that notes each use of a flag.
+func (g *givenFlags) adder(name string) func(text string) error {
+	return func(text string) error {
+		*g = append(*g, givenFlags{{name, text}}...)
+		return nil
 	}
-	return "string"
-}
-
-func (f keyFlag) Set(text string) error {
-	*f.given = append(*f.given, struct{ name, text string }{f.name, text})
-	return nil
 }
 
 func (g *givenFlags) register(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	for _, flag := range keyFlags {
-		if added := flags.VarPF(keyFlag{flag.name, flag.isSwitch, g}, flag.name, "", flag.help); flag.isSwitch {
-			added.NoOptDefVal = "true"
+		define := flags.Func
+		if flag.isSwitch {
+			define = flags.BoolFunc
 		}
+		define(flag.name, flag.help, g.adder(flag.name))
 	}
 }
 

@@ -62,10 +62,7 @@ func (s *traceStats) run(cmd *cobra.Command, path string) error {
 	}
 	info := source.Info()
 	fingerprint := statsFingerprint(info)
-	dir := s.out
-	if dir == "" {
-		dir = filepath.Join("results", "stats-"+statsFolderName(info.Name)+"-"+fingerprint[:8])
-	}
+	dir := cmp.Or(s.out, filepath.Join("results", "stats-"+statsFolderName(info.Name)+"-"+fingerprint[:8]))
 	for _, name := range tracestats.Files() {
 		if err := checkConvertTarget(path, filepath.Join(dir, name), true); err != nil {
 			return err
@@ -107,8 +104,5 @@ func statsFingerprint(info traces.Info) string {
 func statsFolderName(trace string) string {
 	stem, _, _ := strings.Cut(filepath.Base(trace), ".")
 	name := strings.Trim(regexp.MustCompile(`[^\pL\pN_]+`).ReplaceAllString(stem, "-"), "-")
-	if name == "" {
-		return "trace"
-	}
-	return fmt.Sprintf("%.40s", name)
+	return fmt.Sprintf("%.40s", cmp.Or(name, "trace"))
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"tiersim/internal/config"
-	"tiersim/policies"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
@@ -27,20 +25,15 @@ func followMainKind(spec *Spec) (err error) {
 
 // chooseAutomatic gives a policy to the pools that placement adds. LRU would
 // always miss what is read in a cycle, so tiles and dense KV are pinned.
-func chooseAutomatic(spec *Spec) (err error) {
-	if spec.LRU, err = builtin(spec, traces.Expert, settings.DefaultPolicy); err != nil {
-		return err
-	}
+func chooseAutomatic(spec *Spec) {
+	spec.LRU = builtin(spec, traces.Expert, settings.DefaultPolicy)
 	for kind := range spec.Automatic {
 		name := settings.DefaultPolicy
 		if kind := traces.Kind(kind); kind == traces.Tile || spec.IsCyclic(kind) {
 			name = "static"
 		}
-		if spec.Automatic[kind], err = builtin(spec, traces.Kind(kind), name); err != nil {
-			return err
-		}
+		spec.Automatic[kind] = builtin(spec, traces.Kind(kind), name)
 	}
-	return nil
 }
 
 // mainDefault tells what becomes of a main of tiles or KV that nobody sized, listed or gave a policy:
@@ -55,17 +48,16 @@ func (s *Spec) mainDefault() (streams, automatic bool) {
 }
 
 // chooseMainPolicy applies mainDefault, once the size of main is known.
-func chooseMainPolicy(spec *Spec) (err error) {
+func chooseMainPolicy(spec *Spec) {
 	kind, store := spec.MainKind(), spec.Plan.MainStore()
 	switch streams, automatic := spec.mainDefault(); {
 	case store == nil || spec.Plan.Main.AtHome:
 	case streams:
 		share := spec.streamingPins(spec.Plan.Objects[kind], store.Pools[0])
-		spec.Policies[0], err = builtin(spec, kind, fmt.Sprintf("pinned-lru:share=%g", share))
+		spec.Policies[0] = builtin(spec, kind, fmt.Sprintf("pinned-lru:share=%g", share))
 	case automatic:
 		spec.Policies[0] = spec.Automatic[kind]
 	}
-	return err
 }
 
 // pinsOf tells placement how much one of Settings.AllPools will pin.
@@ -91,13 +83,18 @@ func (p Policy) pins() placement.Pins {
 	return func(*placement.Objects, *placement.Pool) float64 { return share }
 }
 
-func builtin(spec *Spec, kind traces.Kind, name string) (policy Policy, err error) {
-	policy.Choice, err = settings.Choose(config.NewScalar(name, config.Place{}), "policy", name, policies.Builtin())
-	if err == nil && policy.Choice.Profile != nil && !spec.IsCyclic(kind) {
+// builtin returns one of our own policies. No user's text goes into its name.
+func builtin(spec *Spec, kind traces.Kind, name string) Policy {
+	choice, err := settings.Choose(nil, "policy", name, ourPolicies)
+	if err != nil {
+		panic(err)
+	}
+	policy := Policy{Choice: choice}
+	if policy.Choice.Profile != nil && !spec.IsCyclic(kind) {
 		portion, _, _ := settings.ProfilePortion(policy.Choice.Profile.Text)
 		policy.Profile = &workload.Profile{Portion: &portion}
 	}
-	return policy, err
+	return policy
 }
 
 // streamingPins returns how much of main can be pinned, and still leave space for what streams into the layers ahead.

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -148,9 +149,7 @@ func (run *Run) identity(modelDigest uint64) []any {
 		if policy.Profile != nil && policy.Profile.Portion == nil {
 			args = strings.Replace(args, policy.Choice.Profile.Text, policy.Profile.Digest, 1)
 		}
-		if pool.Policy = nil; pool.Size == nil {
-			pool.Size = &settings.Size{Auto: true}
-		}
+		pool.Policy, pool.Size = nil, cmp.Or(pool.Size, &settings.Size{Auto: true})
 		if pool.Holds != "" && pool.Holds.Kind() == run.Plan.Main.Kind {
 			pool.Holds = ""
 		}

@@ -109,9 +109,7 @@ func (run *Run) refuse(reason error) { run.Refusal = cmp.Or(run.Refusal, reason)
 
 // leaveUnplaced gives an infeasible run a plan with nothing in it.
 func (run *Run) leaveUnplaced(machine *tiers.Machine) {
-	if machine == nil {
-		machine = &tiers.Machine{Tiers: []tiers.Tier{{Name: "cache"}}}
-	}
+	machine = cmp.Or(machine, &tiers.Machine{Tiers: []tiers.Tier{{Name: "cache"}}})
 	run.Plan = &placement.Plan{Machine: machine, Host: placement.NoHost, Main: placement.Main{Kind: run.MainKind(), Tier: -1}}
 }
 
@@ -127,15 +125,11 @@ func (run *Run) place(machine *tiers.Machine) (err error) {
 			return err
 		}
 	}
-	if err := chooseAutomatic(run.Spec); err != nil {
-		return err
-	}
+	chooseAutomatic(run.Spec)
 	if run.Plan, err = placement.Place(machine, run.placementRequest(run.trace.FirstPosition)); err != nil {
 		return err
 	}
-	if err := chooseMainPolicy(run.Spec); err != nil {
-		return err
-	}
+	chooseMainPolicy(run.Spec)
 	return cmp.Or(checkPolicies(run.Spec), checkPlan(run.Spec))
 }
 
@@ -246,10 +240,7 @@ func standInMachine(spec *Spec) (*tiers.Machine, error) {
 		if spec.Traffic == nil && (pool.Size == nil || pool.Size.Auto) {
 			return nil, fmt.Errorf("with no --machine, pool %s has no room to take its size from: give --cache, such as 25%%/layer", pool.Name)
 		}
-		if pool.Tier == "" {
-			pool.Tier = "cache"
-		}
-		add(pool.Tier)
+		add(cmp.Or(pool.Tier, "cache"))
 	}
 	if len(spec.ExpertLayers) > 0 && spec.NCPUMoE > spec.ExpertLayers[len(spec.ExpertLayers)-1] {
 		return nil, errors.New("--n-cpu-moe leaves main no layer: lower it, or give --machine")

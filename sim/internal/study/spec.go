@@ -80,12 +80,9 @@ func (s *Spec) MainKind() traces.Kind {
 
 // Main returns the settings of the pool under study, and its policy.
 func (s *Spec) Main() (settings.Pool, Policy) {
-	for i, pool := range s.AllPools() {
-		if pool.Name == settings.MainPool {
-			return pool, s.Policies[i]
-		}
-	}
-	panic("the settings were not checked: they have no main pool")
+	pools := s.AllPools()
+	main := slices.IndexFunc(pools, func(pool settings.Pool) bool { return pool.Name == settings.MainPool })
+	return pools[main], s.Policies[main]
 }
 
 // Profiles returns every profile that the run asks for.

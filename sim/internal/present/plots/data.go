@@ -99,10 +99,6 @@ func read(dir, name string) (*Data, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return newData(dir, name, columns, rows), nil
-}
-
-func newData(dir, name string, columns []table.Column, rows [][]any) *Data {
 	d := &Data{dir: dir, name: name, numeric: map[string]bool{}}
 	places := map[string]int{}
 	for i, column := range columns {
@@ -120,7 +116,7 @@ func newData(dir, name string, columns []table.Column, rows [][]any) *Data {
 		}
 	}
 	d.deriveRates()
-	return d
+	return d, nil
 }
 
 func (d *Data) has(columns ...string) bool {

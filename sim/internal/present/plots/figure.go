@@ -27,10 +27,7 @@ type panel func(rows []*row, title string) chart.Chart
 
 func (d *Data) newFigure(s Spec, rows []*row) *figure {
 	if s.X == "" {
-		s.X = d.usualX(rows)
-		if key := d.key(); key != "" {
-			s.X = key
-		}
+		s.X = cmp.Or(d.key(), d.usualX(rows))
 		if low, high := extent(rows, s.X); low > 0 && high/low > 20 && d.key() == "" {
 			s.Log = append(s.Log, "x")
 		}

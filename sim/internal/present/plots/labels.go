@@ -119,10 +119,8 @@ func scaleOf(rows []*row, columns ...string) scale {
 	for _, column := range columns {
 		names = append(names, words(column))
 	}
-	held := map[string]string{"expert": "experts", "kv": "KV pages", "tile": "tiles", "prefix": "prefix blocks"}[shared(rows, "cache_holds")]
-	if held == "" {
-		held = "objects"
-	}
+	kinds := map[string]string{"expert": "experts", "kv": "KV pages", "tile": "tiles", "prefix": "prefix blocks"}
+	held := cmp.Or(kinds[shared(rows, "cache_holds")], "objects")
 	sizes := map[string]string{"cache_slots": held + ", all layers", perLayer: held + " per layer", "cache_fraction": "% of " + held}
 	shown := cmp.Or(sizes[columns[0]], s.name)
 	if s.label = strings.Join(names, ", "); shown != "" {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +32,7 @@ type Digest struct {
 	seeds results.Seeds
 	// firsts has the first row of each of groups.
 	firsts     []*results.Row
-	groups     map[*results.Row]*results.Group
+	groups     []*results.Group
 	moreGroups int
 }
 
@@ -93,10 +92,7 @@ func (d *Digest) addSeed(row *results.Row) {
 	case len(d.firsts) == mostRows:
 		d.moreGroups++
 	default:
-		if d.groups == nil {
-			d.groups = map[*results.Row]*results.Group{}
-		}
-		d.firsts, d.groups[row] = append(d.firsts, row), started
+		d.firsts, d.groups = append(d.firsts, row), append(d.groups, started)
 	}
 }
 
@@ -123,7 +119,8 @@ func (d *Digest) Results() string {
 }
 
 func (d *Digest) meanColumns() []column {
-	columns := []column{{"seeds", func(row *results.Row) string { return strconv.Itoa(d.groups[row].Runs) }}}
+	groupOf := func(first *results.Row) *results.Group { return d.groups[slices.Index(d.firsts, first)] }
+	columns := []column{{"seeds", func(row *results.Row) string { return strconv.Itoa(groupOf(row).Runs) }}}
 	for _, figure := range []struct {
 		header, name string
 		word         func(float64) string
@@ -132,13 +129,7 @@ func (d *Digest) meanColumns() []column {
 		{"first token", "ttft_s", duration}, {"output/s", "output_tokens_per_s", digits},
 	} {
 		part := func(of func(estimate.Sample) float64) func(*results.Row) string {
-			return func(row *results.Row) string {
-				sample := d.groups[row].Sample(figure.name)
-				if value := of(sample); !math.IsNaN(value) {
-					return figure.word(value)
-				}
-				return missing
-			}
+			return func(row *results.Row) string { return figure.word(of(groupOf(row).Sample(figure.name))) }
 		}
 		columns = append(columns, column{figure.header, part(estimate.Sample.Mean)}, column{"±", part(estimate.Sample.Margin)})
 	}

@@ -2,6 +2,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -177,10 +178,7 @@ func describePlan(plan *placement.Plan) string {
 		for _, claim := range plan.Claims[i] {
 			claims = append(claims, describeClaim(claim))
 		}
-		if len(claims) == 0 {
-			claims = []string{"nothing"}
-		}
-		fmt.Fprintf(&text, "  %-*s  %s\n", width+3, terminal.Escape(tier.Name)+" ("+tier.Capacity.String()+")", terminal.Escape(strings.Join(claims, ", ")))
+		fmt.Fprintf(&text, "  %-*s  %s\n", width+3, terminal.Escape(tier.Name)+" ("+tier.Capacity.String()+")", terminal.Escape(cmp.Or(strings.Join(claims, ", "), "nothing")))
 	}
 	for _, remark := range remarks(plan) {
 		text.WriteString("  " + terminal.Escape(remark) + "\n")

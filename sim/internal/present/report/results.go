@@ -147,12 +147,8 @@ func bypassesMain(row *results.Row) bool {
 
 // refitted shows what the host was given, where that is more than the run asked for.
 func refitted(header string, figure func(*results.Row) float64) column {
-	return column{header, func(row *results.Row) string {
-		if layers := figure(row); layers > 0 && row.Run.Plan.Refitted {
-			return fmt.Sprint(layers)
-		}
-		return missing
-	}}
+	applies := func(row *results.Row) bool { return figure(row) > 0 && row.Run.Plan.Refitted }
+	return onlyIf(applies, column{header, func(row *results.Row) string { return fmt.Sprint(figure(row)) }})
 }
 
 // moved shows what the hit rate does not, which is of main alone.

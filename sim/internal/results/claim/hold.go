@@ -77,12 +77,10 @@ func Take(ctx context.Context, dir string, terms Terms) (*Hold, error) {
 }
 
 func beat(ctx context.Context, path string, every time.Duration) {
-	ticker := time.NewTicker(every)
-	defer ticker.Stop()
-	for now := time.Now(); ; {
+	for now, ticks := time.Now(), time.Tick(every); ; {
 		_ = os.Chtimes(path, now, now)
 		select {
-		case now = <-ticker.C:
+		case now = <-ticks:
 		case <-ctx.Done():
 			return
 		}

@@ -168,10 +168,7 @@ func set(node *config.Node, path []string, value *config.Node) (*config.Node, er
 	}
 	switch node.Shape {
 	case config.Mapping:
-		inner := node.Get(path[0])
-		if inner == nil {
-			inner = config.NewMapping(value.Place)
-		}
+		inner := cmp.Or(node.Get(path[0]), config.NewMapping(value.Place))
 		var err error
 		if path[0] == "policy" && len(path) > 1 && inner.Shape == config.Scalar {
 			if inner, err = settings.SplitChoice(inner); err != nil {

@@ -11,7 +11,9 @@ import (
 )
 
 // Ranges is a set of whole numbers, such as layers or tokens, as sorted ranges that do not touch.
-type Ranges []struct{ First, Last int }
+type Ranges []span
+
+type span struct{ First, Last int }
 
 // ParseRanges reads "24", "0-7" or "0-7+24", or a list of such. A nil node gives nil.
 func ParseRanges(node *config.Node) (Ranges, error) {
@@ -35,7 +37,7 @@ func ParseRanges(node *config.Node) (Ranges, error) {
 	if len(ranges) == 0 {
 		return nil, node.Errorf("it is empty: write 24, 0-7 or 0-7+24")
 	}
-	slices.SortFunc(ranges, func(a, b struct{ First, Last int }) int { return cmp.Compare(a.First, b.First) })
+	slices.SortFunc(ranges, func(a, b span) int { return cmp.Compare(a.First, b.First) })
 	merged := ranges[:1]
 	for _, next := range ranges[1:] {
 		if last := &merged[len(merged)-1]; next.First <= last.Last+1 {
@@ -49,20 +51,15 @@ func ParseRanges(node *config.Node) (Ranges, error) {
 
 // Overlap reports whether any number from first to last is in the set.
 func (r Ranges) Overlap(first, last int) bool {
-	for _, span := range r {
-		if span.First <= last && first <= span.Last {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r, func(s span) bool { return s.First <= last && first <= s.Last })
 }
 
 // String returns the canonical spelling.
 func (r Ranges) String() string {
 	pieces := make([]string, len(r))
-	for i, span := range r {
-		if pieces[i] = strconv.Itoa(span.First); span.Last > span.First {
-			pieces[i] = fmt.Sprintf("%d-%d", span.First, span.Last)
+	for i, s := range r {
+		if pieces[i] = strconv.Itoa(s.First); s.Last > s.First {
+			pieces[i] = fmt.Sprintf("%d-%d", s.First, s.Last)
 		}
 	}
 	return strings.Join(pieces, "+")

@@ -250,18 +250,8 @@ func (s *Settings) AllPools() []Pool {
 		pools = []Pool{{Name: MainPool}}
 	}
 	main := &pools[slices.IndexFunc(pools, func(pool Pool) bool { return pool.Name == MainPool })]
-	if s.Cache != nil {
-		main.Size = s.Cache
-	}
-	if s.CacheTier != "" {
-		main.Tier = s.CacheTier
-	}
-	if s.CacheHolds != "" {
-		main.Holds = s.CacheHolds
-	}
-	if s.Policy != nil {
-		main.Policy = s.Policy
-	}
+	main.Size, main.Tier = cmp.Or(s.Cache, main.Size), cmp.Or(s.CacheTier, main.Tier)
+	main.Holds, main.Policy = cmp.Or(s.CacheHolds, main.Holds), cmp.Or(s.Policy, main.Policy)
 	return pools
 }
 

@@ -20,24 +20,21 @@ func (t *Trace) Extent() (Extent, error) {
 		return *t.extent, nil
 	}
 	extent := Extent{traces.KV: {}, traces.Tile: {}}
-	if slices.ContainsFunc(t.Info.Kinds, func(kind traces.Kind) bool { return kind != traces.Expert }) {
-		if err := extent.cover(t.source); err != nil {
-			return extent, err
-		}
+	if !slices.ContainsFunc(t.Info.Kinds, func(kind traces.Kind) bool { return kind != traces.Expert }) {
+		return extent, nil
 	}
-	t.extent = &extent
-	return extent, nil
-}
-
-func (e Extent) cover(source traces.Source) error {
-	return walk.Each(source.Open, func(token *traces.Token) error {
+	err := walk.Each(t.source.Open, func(token *traces.Token) error {
 		for i := range token.Rows {
 			if row := &token.Rows[i]; row.Kind != traces.Expert && len(row.IDs) > 0 {
-				e[row.Kind][row.Layer] = max(e[row.Kind][row.Layer], slices.Max(row.IDs))
+				extent[row.Kind][row.Layer] = max(extent[row.Kind][row.Layer], slices.Max(row.IDs))
 			}
 		}
 		return nil
 	})
+	if err == nil {
+		t.extent = &extent
+	}
+	return extent, err
 }
 
 // standInFor gives a model that was made from a trace the KV and the tiles that its rows need.

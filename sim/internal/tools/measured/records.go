@@ -52,10 +52,7 @@ var notInNames = regexp.MustCompile(`[^\pL\pN]+`)
 func columnName(heading string) string {
 	name := strings.ReplaceAll(strings.ToLower(heading), "/", " per ")
 	name = strings.Trim(notInNames.ReplaceAllString(name, "_"), "_")
-	if alias, found := aliases[name]; found {
-		return alias
-	}
-	return name
+	return cmp.Or(aliases[name], name)
 }
 
 var (

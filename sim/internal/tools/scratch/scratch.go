@@ -56,7 +56,7 @@ type File struct {
 	file *os.File
 }
 
-// Create writes a file of a size, rounded down to whole MiB, in a folder.
+// Create writes a file of at least 1MiB, rounded down to whole MiB, in a folder.
 func Create(ctx context.Context, dir string, size units.Bytes) (*File, error) {
 	f, err := create(ctx, dir, size/units.MiB*units.MiB)
 	if err != nil && ctx.Err() == nil {
@@ -66,9 +66,6 @@ func Create(ctx context.Context, dir string, size units.Bytes) (*File, error) {
 }
 
 func create(ctx context.Context, dir string, size units.Bytes) (*File, error) {
-	if size <= 0 {
-		return nil, errors.New("its --size is under 1MiB")
-	}
 	file, volume, err := openIn(dir)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,18 +110,10 @@ func (s *sample) addTransfer(span executor.Span) (kind, error) {
 
 // request returns the length of the requests that reads of a size are made of.
 func (s *sample) request(size units.Bytes) units.Bytes {
-	if s.run.RequestBytes > 0 {
-		return min(size, s.run.RequestBytes)
-	}
-	return size
+	return min(size, cmp.Or(s.run.RequestBytes, size))
 }
 
 // mostLanes stands for a queue depth that is larger, or unlimited.
 const mostLanes = 64
 
-func (s *sample) depth() int {
-	if s.drive.QueueDepth == 0 {
-		return mostLanes
-	}
-	return min(int(s.drive.QueueDepth), mostLanes)
-}
+func (s *sample) depth() int { return min(cmp.Or(int(s.drive.QueueDepth), mostLanes), mostLanes) }

@@ -44,8 +44,8 @@ needs none of the sweep's inputs. It fails if any run is missing.`,
 			}
 			cmd.PrintErr(digest.Warnings())
 			text := describeFolder(dir, merge.Plots && shards.Count() > output.MostPlotted)
-			if digest.Count() > 0 {
-				text = fmt.Sprintf("merged %d of %s\n%s", digest.Count(), number.Counted(shards.Count(), "run"), text)
+			if digest.Count > 0 {
+				text = fmt.Sprintf("merged %d of %s\n%s", digest.Count, number.Counted(shards.Count(), "run"), text)
 			}
 			return printf(cmd, "%s", text)
 		},

@@ -210,7 +210,7 @@ func conclude(cmd *cobra.Command, s *study.Study, digest *report.Digest) error {
 		return prose(cmd, s.JSON, describeFolder(s.Folder(), s.Plots && s.Count > output.MostPlotted))
 	}
 	return prose(cmd, s.JSON, terminal.Linef("shard %v is in %s, with %d of %s; \"tiersim merge\" joins the shards",
-		s.Shard, s.Folder(), digest.Count(), number.Counted(s.Count, "run")))
+		s.Shard, s.Folder(), digest.Count, number.Counted(s.Count, "run")))
 }
 
 func describeFolder(dir string, tooManyToPlot bool) string {

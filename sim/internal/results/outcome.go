@@ -147,10 +147,8 @@ func listedPools(run *study.Run) string {
 	}
 	var pools []string
 	for i, pool := range run.AllPools() {
-		if pool.Tier == "" {
-			pool.Tier = run.Plan.Machine.Tiers[max(0, run.Plan.Main.Tier)].Name
-		}
-		description := fmt.Sprintf("%s on %s: %s %s", pool.Name, pool.Tier, sizeText(pool.Size), run.Policies[i])
+		tier := cmp.Or(pool.Tier, run.Plan.Machine.Tiers[max(0, run.Plan.Main.Tier)].Name)
+		description := fmt.Sprintf("%s on %s: %s %s", pool.Name, tier, sizeText(pool.Size), run.Policies[i])
 		if pool.Holds != "" && pool.Holds.Kind() != run.Plan.Main.Kind {
 			description += " of " + string(pool.Holds)
 		}

@@ -44,7 +44,7 @@ func manifestOf(s *study.Study) (*manifest, error) {
 		return nil, err
 	}
 	m := &manifest{
-		Format: recordFormat, Fields: fieldsDigest(), Fingerprint: s.Fingerprint(), Count: s.Count,
+		Format: recordFormat, Fields: fieldsDigest(), Fingerprint: s.Fingerprint, Count: s.Count,
 		Timed: s.Timed, Served: s.Served, Seeded: s.Seeded,
 	}
 	m.Columns, _ = columnsOf(s)

@@ -67,7 +67,7 @@ func Resume(s *study.Study, folder *claim.Hold) (*Progress, error) {
 			removeUnfinished(folder.Dir)
 		}
 	}
-	journal.Remove(folder.Dir, func(name string) bool { return strings.HasPrefix(name, s.Fingerprint()) })
+	journal.Remove(folder.Dir, func(name string) bool { return strings.HasPrefix(name, s.Fingerprint) })
 	if !p.Complete {
 		return p, os.RemoveAll(filepath.Join(folder.Dir, completionFile))
 	}

@@ -12,15 +12,15 @@ import (
 )
 
 // followMainKind makes kv.miss and --miss one setting where main holds KV.
-func followMainKind(spec *Spec) (err error) {
+func followMainKind(spec *Spec) error {
 	if action, _ := spec.MissAction(); spec.MainKind() != traces.KV || spec.KV.Miss == settings.Fetch || action == spec.KV.Miss {
 		return nil
 	}
 	if spec.Settings.Miss != nil {
 		return errors.New("main holds KV, so --miss and kv.miss mean the same, but they differ: remove one")
 	}
-	spec.Miss, err = settings.Choose(nil, "miss action", spec.KV.Miss.String(), settings.MissActions)
-	return err
+	spec.Miss = *spec.KV.Miss.Choice(0)
+	return nil
 }
 
 // chooseAutomatic gives a policy to the pools that placement adds. LRU would

@@ -77,7 +77,7 @@ func (s *Study) number(profiles map[string]*workload.Profile) {
 			s.Infeasible++
 		}
 	}
-	s.fingerprint = fmt.Sprintf("%x", all.Sum(nil)[:8])
+	s.Fingerprint = fmt.Sprintf("%x", all.Sum(nil)[:8])
 	for i, run := range s.Runs {
 		s.entries[i].settle(run)
 	}

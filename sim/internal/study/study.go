@@ -39,8 +39,7 @@ type Study struct {
 	scenario *scenario.Scenario
 	resolver *resolver
 	// entries has one for each point, also for those that repeat an earlier one.
-	entries     []entry
-	fingerprint string
+	entries []entry
 }
 
 // A Run is one simulation, checked and placed.
@@ -119,9 +118,6 @@ func inRun(point *scenario.Point, err error) error {
 	return err
 }
 
-// Fingerprint is a digest of the ids of all the runs, and so of their results.
-func (s *Study) Fingerprint() string { return s.fingerprint }
-
 var notForFolders = regexp.MustCompile(`[^\pL\d.+_-]+`)
 
 // Folder returns where the results go.
@@ -133,11 +129,11 @@ func (s *Study) Folder() string {
 	if len(name) == 0 {
 		name = []rune("run")
 	}
-	return filepath.Join("results", string(name[:min(len(name), 60)])+"-"+s.fingerprint[:8])
+	return filepath.Join("results", string(name[:min(len(name), 60)])+"-"+s.Fingerprint[:8])
 }
 
 func (s *Study) name() {
-	first, file := s.Runs[0], s.scenario.File()
+	first, file := s.Runs[0], s.scenario.File
 	switch {
 	case s.Name != "":
 	case file != "":
@@ -149,8 +145,7 @@ func (s *Study) name() {
 	}
 }
 
-func (s *Study) checkOutput(shortest *Run) error {
-	var err error
+func (s *Study) checkOutput(shortest *Run) (err error) {
 	if s.TimelineTokens, err = settings.ParseRanges(s.Timeline); err != nil || s.TimelineTokens == nil {
 		return err
 	}

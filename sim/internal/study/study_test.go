@@ -77,8 +77,8 @@ func TestBatchesAndShardsChangeNoRun(t *testing.T) {
 		for number := 1; number <= 4; number++ {
 			shard := prepare(t, append(mixed, fmt.Sprintf("shard=%d/4", number))...)
 			lines := execute(t, shard)
-			if got = append(got, lines...); len(lines) < 7 || len(lines) > 8 || shard.Fingerprint() != whole.Fingerprint() {
-				t.Errorf("shard %d has %d of 30 runs, and the fingerprint %s", number, len(lines), shard.Fingerprint())
+			if got = append(got, lines...); len(lines) < 7 || len(lines) > 8 || shard.Fingerprint != whole.Fingerprint {
+				t.Errorf("shard %d has %d of 30 runs, and the fingerprint %s", number, len(lines), shard.Fingerprint)
 			}
 		}
 		if slices.Sort(got); !slices.Equal(got, want) {

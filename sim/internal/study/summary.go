@@ -16,6 +16,8 @@ import (
 type Summary struct {
 	// Count includes the runs that are Infeasible.
 	Count, Infeasible int
+	// Fingerprint is a digest of the ids of all the runs, and so of their results.
+	Fingerprint string
 	// Notes tell what was recognised or assumed, a line each.
 	Notes []string
 	// Inputs lists the scenario's file and the traces.
@@ -46,7 +48,7 @@ type summariser struct {
 
 func newSummariser(s *scenario.Scenario) *summariser {
 	return &summariser{
-		Summary:  Summary{Inputs: []string{s.File()}, Unversioned: map[string]bool{}, DeepValues: map[string]map[string]bool{}},
+		Summary:  Summary{Inputs: []string{s.File}, Unversioned: map[string]bool{}, DeepValues: map[string]map[string]bool{}},
 		profiles: map[string]*workload.Profile{}, noted: map[string]bool{}, listed: map[string]bool{},
 		tiers: map[string]bool{}, lacking: map[string]error{},
 	}

@@ -42,7 +42,7 @@ func Check(s *study.Study) error {
 			return fmt.Errorf("--force would replace %s, which is an input: choose another --out", path)
 		}
 	}
-	err := claim.Check(dir, s.Fingerprint(), s.Force)
+	err := claim.Check(dir, s.Fingerprint, s.Force)
 	if err != nil && results.IsUnfinished(dir) {
 		return fmt.Errorf("%w; it has finished runs that are in no table yet, which \"tiersim merge\" still joins", err)
 	}
@@ -54,7 +54,7 @@ func Take(ctx context.Context, s *study.Study, say func(string)) (*claim.Hold, e
 	if err := Check(s); err != nil {
 		return nil, err
 	}
-	return claim.Take(ctx, s.Folder(), claim.Terms{Fingerprint: s.Fingerprint(), Force: s.Force, Ours: ours, Shared: !s.Shard.IsWhole(), Say: say})
+	return claim.Take(ctx, s.Folder(), claim.Terms{Fingerprint: s.Fingerprint, Force: s.Force, Ours: ours, Shared: !s.Shard.IsWhole(), Say: say})
 }
 
 // Produce makes the runs that a folder lacks. Unless they are a shard's, it then writes the tables and the plots.

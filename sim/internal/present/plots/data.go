@@ -20,7 +20,7 @@ const runsTable = "runs"
 
 // Data is one table of a folder of results. Each row of another table than runs also has its run's columns.
 type Data struct {
-	dir, name string
+	name string
 	// Columns lists the stored ones, and those derived from them.
 	Columns []string
 	numeric map[string]bool
@@ -99,7 +99,7 @@ func read(dir, name string) (*Data, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	d := &Data{dir: dir, name: name, numeric: map[string]bool{}}
+	d := &Data{name: name, numeric: map[string]bool{}}
 	places := map[string]int{}
 	for i, column := range columns {
 		places[column.Name], d.numeric[column.Name] = i, column.Type == table.Int || column.Type == table.Float

@@ -21,11 +21,13 @@ const mostReasons = 10
 type Digest struct {
 	// Seeded is true if the seed is swept.
 	Seeded bool
+	// Count is the number of rows that were added.
+	Count int
 
-	count, unexplained int
-	rows               []*results.Row
-	reasons            []*notice
-	warnings           []*notice
+	unexplained int
+	rows        []*results.Row
+	reasons     []*notice
+	warnings    []*notice
 
 	flags flagChecks
 
@@ -44,7 +46,7 @@ type notice struct {
 
 // Add takes the next row.
 func (d *Digest) Add(row *results.Row) {
-	if d.count++; len(d.rows) < mostRows {
+	if d.Count++; len(d.rows) < mostRows {
 		d.rows = append(d.rows, row)
 	}
 	if row.Error != "" {
@@ -79,10 +81,10 @@ func Refusals(ctx context.Context, s *study.Study) (string, error) {
 	var d Digest
 	err := s.Each(ctx, s.Refused(mostRows), func(run *study.Run) error {
 		d.addReason(run.Point.Label(), run.Refusal.Error())
-		d.count++
+		d.Count++
 		return nil
 	})
-	d.unexplained += s.Infeasible - d.count
+	d.unexplained += s.Infeasible - d.Count
 	return d.Warnings(), err
 }
 
@@ -96,16 +98,13 @@ func (d *Digest) addSeed(row *results.Row) {
 	}
 }
 
-// Count returns the number of rows.
-func (d *Digest) Count() int { return d.count }
-
 // Results has a line for each run, and then the means over seeds.
 func (d *Digest) Results() string {
-	if d.count == 0 {
+	if d.Count == 0 {
 		return ""
 	}
 	text := tableOf(d.rows, slices.Concat(axisColumns(d.rows), figureColumns(d.rows), []column{errorColumn}))
-	if more := d.count - len(d.rows); more > 0 {
+	if more := d.Count - len(d.rows); more > 0 {
 		text += fmt.Sprintf("and %d more runs, in runs.parquet\n", more)
 	}
 	if len(d.firsts) > 0 {
@@ -150,10 +149,10 @@ func (d *Digest) Warnings() (text string) {
 	}
 	for _, t := range d.warnings {
 		where := ""
-		if t.runs == 1 && d.count > 1 {
+		if t.runs == 1 && d.Count > 1 {
 			where = " (" + t.firstLabel + ")"
-		} else if t.runs < d.count {
-			where = fmt.Sprintf(" (%d of %d runs)", t.runs, d.count)
+		} else if t.runs < d.Count {
+			where = fmt.Sprintf(" (%d of %d runs)", t.runs, d.Count)
 		}
 		text += terminal.Linef("warning: %s%s: %s", t.code, where, t.detail)
 	}

@@ -18,13 +18,12 @@ const mostSpans = 1_000_000
 
 // A Timeline collects spans. The zero value is empty.
 type Timeline struct {
-	spans    []executor.Span
-	overflow bool
+	spans []executor.Span
 }
 
-// Add notes a span.
+// Add notes a span, unless there are too many already.
 func (t *Timeline) Add(span executor.Span) {
-	if t.overflow = len(t.spans) == mostSpans; !t.overflow {
+	if len(t.spans) <= mostSpans {
 		t.spans = append(t.spans, span)
 	}
 }
@@ -47,7 +46,7 @@ type bar struct {
 
 // Write stores the timeline, with a lane for each processor, each link or tier that was read from, and each queue.
 func (t *Timeline) Write(w io.Writer, machine *tiers.Machine, title string) error {
-	if t.overflow {
+	if len(t.spans) > mostSpans {
 		return fmt.Errorf("the timeline has over %d events: choose fewer tokens", mostSpans)
 	}
 	var lanes []string

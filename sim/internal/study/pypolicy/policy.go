@@ -70,11 +70,9 @@ func (p *policy) Use(step *policies.Step) []policies.Object {
 	return nil
 }
 
+// notNull keeps an empty list from being sent as null.
 func notNull(objects []policies.Object) []policies.Object {
-	if objects == nil {
-		return []policies.Object{}
-	}
-	return objects
+	return append([]policies.Object{}, objects...)
 }
 
 func (p *policy) Add(object policies.Object) bool {

@@ -48,7 +48,7 @@ func (s *Scenario) Points(library *settings.Library, registry *settings.Registry
 			count = min(count*len(a.values), mostRuns+1)
 		}
 		if total += count; total > mostRuns {
-			return fmt.Errorf("%s: the sweep has more than 1,000,000 runs: split it, or drop some values", cmp.Or(s.file, "the flags"))
+			return fmt.Errorf("%s: the sweep has more than 1,000,000 runs: split it, or drop some values", cmp.Or(s.File, "the flags"))
 		}
 	}
 	builder := &builder{library: library, registry: registry, used: map[string]bool{}}

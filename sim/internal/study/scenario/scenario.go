@@ -15,8 +15,8 @@ import (
 
 // A Scenario is a set of runs. The zero value has no keys.
 type Scenario struct {
-	// file is the path of the scenario's file, if it has one.
-	file     string
+	// File is the path of the scenario's file, if it has one.
+	File     string
 	base     []Assignment
 	sweep    []axis
 	variants []variant
@@ -52,7 +52,7 @@ func Load(path string) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Scenario{file: path}
+	s := &Scenario{File: path}
 	return s, s.read(root)
 }
 
@@ -182,7 +182,7 @@ func (s *Scenario) readVariant(item *config.Node, named map[string]bool) error {
 // WithDefault returns the scenario laid over the built-in one, if it has no
 // file and names neither a trace nor a model; and otherwise the scenario itself.
 func (s *Scenario) WithDefault() (*Scenario, error) {
-	if s.file != "" || s.isFlag("trace") || s.isFlag("model") {
+	if s.File != "" || s.isFlag("trace") || s.isFlag("model") {
 		return s, nil
 	}
 	root, err := config.Parse(defaultFile, config.Place{Source: "the built-in scenario"})
@@ -206,6 +206,3 @@ func (s *Scenario) WithDefault() (*Scenario, error) {
 func (s *Scenario) isFlag(key string) bool {
 	return slices.ContainsFunc(s.flags, func(flag axis) bool { return sameKey(flag.key, key) })
 }
-
-// File returns the path of the scenario's file, or "".
-func (s *Scenario) File() string { return s.file }

@@ -23,7 +23,7 @@ func (t *Trace) Extent() (Extent, error) {
 	if !slices.ContainsFunc(t.Info.Kinds, func(kind traces.Kind) bool { return kind != traces.Expert }) {
 		return extent, nil
 	}
-	err := walk.Each(t.source.Open, func(token *traces.Token) error {
+	err := walk.Each(t.Source.Open, func(token *traces.Token) error {
 		for i := range token.Rows {
 			if row := &token.Rows[i]; row.Kind != traces.Expert && len(row.IDs) > 0 {
 				extent[row.Kind][row.Layer] = max(extent[row.Kind][row.Layer], slices.Max(row.IDs))

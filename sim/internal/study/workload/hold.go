@@ -89,7 +89,7 @@ func (t *Trace) current() (source traces.Source, worthHolding bool) {
 	}
 	// The ids of experts give a lower bound, which spares decoding the start of a trace that cannot fit.
 	ids := t.Info.DecodeTokens * int64(len(t.Info.Layers)*t.Info.TopK)
-	return t.source, t.users > 1 && max(t.needs, wordBytes*ids, 1) <= free
+	return t.Source, t.users > 1 && max(t.needs, wordBytes*ids, 1) <= free
 }
 
 func (t *Trace) release() {

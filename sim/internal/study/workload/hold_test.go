@@ -34,7 +34,7 @@ func pages(t *testing.T, cache *TraceCache) (trace *Trace, opened *int) {
 		t.Fatal(err)
 	}
 	opened = new(int)
-	return &Trace{Info: source.Info(), cache: cache, source: counted{source, opened}}, opened
+	return &Trace{Info: source.Info(), cache: cache, Source: counted{source, opened}}, opened
 }
 
 func share(t *testing.T, trace *Trace, runs int) {

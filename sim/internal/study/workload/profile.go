@@ -86,7 +86,7 @@ func (p *Profiles) fromTrace(ctx context.Context, name *config.Node, run *settin
 		return nil, fmt.Errorf("%s has no decode tokens to count", info.Name)
 	}
 	experts := &placement.Objects{Kind: traces.Expert, PerLayer: b.Model.Experts}
-	uses, err := countUses(trace.source, schedule.Options{Batch: 1, Chunk: 1}, trace.Info.DecodeTokens, other, experts)
+	uses, err := countUses(trace.Source, schedule.Options{Batch: 1, Chunk: 1}, trace.Info.DecodeTokens, other, experts)
 	return &Profile{Digest: info.Digest, uses: uses}, err
 }
 

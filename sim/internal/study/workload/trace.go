@@ -46,14 +46,14 @@ func (s *TraceCache) ForgetSynthetic() {
 
 // A Trace is a source that runs share.
 type Trace struct {
-	Info traces.Info
+	Source traces.Source
+	Info   traces.Info
 	// FirstPosition is that of its first token.
 	FirstPosition int
 	// Requests is nil for a trace of tokens. A request trace has no other field set.
 	Requests *requests.Trace
 
 	cache  *TraceCache
-	source traces.Source
 	extent *Extent
 	mutex  sync.Mutex
 	// generated is true if it is made up as it is read.
@@ -161,11 +161,8 @@ func (s *TraceCache) remember(key string, generated bool, open func() (traces.So
 // NewTrace returns a trace that shares no cache with others, so each run reads it from the source.
 func NewTrace(source traces.Source) (*Trace, error) {
 	position, err := firstPosition(source)
-	return &Trace{Info: source.Info(), FirstPosition: position, cache: &TraceCache{}, source: source}, err
+	return &Trace{Info: source.Info(), FirstPosition: position, cache: &TraceCache{}, Source: source}, err
 }
-
-// Source returns the tokens of a trace that is not of requests.
-func (t *Trace) Source() traces.Source { return t.source }
 
 func firstPosition(source traces.Source) (position int, err error) {
 	reader, err := source.Open()

@@ -57,14 +57,12 @@ type reader struct {
 	// onlyModel is true if all the records are of one model.
 	onlyModel bool
 	models    map[string]*identity
-	// skipped holds the places of the rows that were left out, by reason.
-	skipped map[string][]config.Place
 }
 
 // Read returns the rows of some files. note hears, once each, of whatever was assumed or left out.
 func Read(paths []string, options Options, note func(string)) ([]*Row, error) {
 	said := map[string]bool{}
-	r := &reader{Options: options, models: map[string]*identity{}, skipped: map[string][]config.Place{}}
+	r := &reader{Options: options, models: map[string]*identity{}}
 	r.note = func(text string) {
 		if !said[text] {
 			said[text] = true
@@ -78,20 +76,22 @@ func Read(paths []string, options Options, note func(string)) ([]*Row, error) {
 	r.onlyModel = !slices.ContainsFunc(records, func(other record) bool { return other.modelKey() != records[0].modelKey() })
 	var rows []*Row
 	var used []record
+	// skipped holds the places of the rows that were left out, by reason.
+	skipped := map[string][]config.Place{}
 	for _, record := range records {
 		row, err := r.rowOf(&record)
 		switch {
 		case err != nil:
 			return nil, err
 		case record.leftOut != "":
-			r.skipped[record.leftOut] = append(r.skipped[record.leftOut], record.place)
+			skipped[record.leftOut] = append(skipped[record.leftOut], record.place)
 		default:
 			rows, used = append(rows, row), append(used, record)
 		}
 	}
-	for _, reason := range slices.Sorted(maps.Keys(r.skipped)) {
-		where := r.skipped[reason][0].String()
-		if more := len(r.skipped[reason]) - 1; more > 0 {
+	for _, reason := range slices.Sorted(maps.Keys(skipped)) {
+		where := skipped[reason][0].String()
+		if more := len(skipped[reason]) - 1; more > 0 {
 			where += fmt.Sprintf(" and %d more", more)
 		}
 		r.note(fmt.Sprintf("left out %s: %s", where, reason))

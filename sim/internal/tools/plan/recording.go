@@ -28,7 +28,7 @@ func (q *question) holdRecording(trace *workload.Trace) (err error) {
 	if r.whole.DecodeTokens == 0 {
 		return fmt.Errorf("%s has no decode tokens, so it gives no speed: record some, or leave --trace out", r.whole.Name)
 	}
-	if r.held, err = traces.Hold(firstOf(trace.Source(), max(1, mostIDs/q.idsPerToken()))); err != nil {
+	if r.held, err = traces.Hold(firstOf(trace.Source, max(1, mostIDs/q.idsPerToken()))); err != nil {
 		return err
 	}
 	for _, note := range r.whole.Notes {

@@ -136,11 +136,10 @@ func (s *search) tuneLeaders() error {
 		case place < 0 || place > shownFamilies || s.isSlow():
 			return e, nil
 		}
-		borrowed := maps.Clone(leader.picks)
+		borrowed := picks{}
+		maps.Copy(borrowed, leader.picks)
 		maps.DeleteFunc(borrowed, func(axis, _ string) bool { return axis == prefetchAxis || axis == layersAxis })
-		for axis, choice := range e.picks {
-			borrowed = borrowed.with(axis, choice)
-		}
+		maps.Copy(borrowed, e.picks)
 		rival, err := s.evaluate(e.family, borrowed)
 		if rival != nil && rival.speed > e.speed {
 			e = rival

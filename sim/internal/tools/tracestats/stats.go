@@ -32,7 +32,22 @@ func Measure(ctx context.Context, source traces.Source) (*Stats, error) {
 	if stats.info.DecodeTokens == 0 {
 		stats.phase = traces.Prefill
 	}
-	counters, err := stats.count(ctx, source)
+	counters, index := map[int]*counter{}, int64(-1)
+	err := walk.Each(source.Open, func(token *traces.Token) error {
+		if index++; token.Phase != stats.phase {
+			return ctx.Err()
+		}
+		stats.tokens++
+		for i := range token.Rows {
+			if row := &token.Rows[i]; row.Kind == traces.Expert && len(row.IDs) > 0 {
+				if counters[row.Layer] == nil {
+					counters[row.Layer] = &counter{}
+				}
+				counters[row.Layer].add(token.Seq, index, row.IDs)
+			}
+		}
+		return ctx.Err()
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -44,29 +59,4 @@ func Measure(ctx context.Context, source traces.Source) (*Stats, error) {
 	}
 	stats.overall = combined(stats.layers)
 	return stats, nil
-}
-
-func (s *Stats) count(ctx context.Context, source traces.Source) (map[int]*counter, error) {
-	counters := map[int]*counter{}
-	index := int64(-1)
-	err := walk.Each(source.Open, func(token *traces.Token) error {
-		if index++; token.Phase != s.phase {
-			return ctx.Err()
-		}
-		s.tokens++
-		for i := range token.Rows {
-			row := &token.Rows[i]
-			if row.Kind != traces.Expert || len(row.IDs) == 0 {
-				continue
-			}
-			c := counters[row.Layer]
-			if c == nil {
-				c = &counter{}
-				counters[row.Layer] = c
-			}
-			c.add(token.Seq, index, row.IDs)
-		}
-		return ctx.Err()
-	})
-	return counters, err
 }

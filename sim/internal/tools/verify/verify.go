@@ -13,6 +13,7 @@ import (
 	"tiersim/sim/internal/study"
 	"tiersim/sim/internal/tools/probe"
 	"tiersim/sim/internal/tools/scratch"
+	"tiersim/tiers"
 	"tiersim/tiers/units"
 )
 
@@ -89,10 +90,7 @@ func refit(ctx context.Context, file *scratch.File, samples []*sample, o Options
 		// Runs share their machine, but may differ in their size of read.
 		plan := *s.run.Plan
 		machine := plan.Machine.Clone()
-		index, err := machine.TierIndex(s.drive.Name)
-		if err != nil {
-			return err
-		}
+		index := slices.IndexFunc(machine.Tiers, func(tier tiers.Tier) bool { return tier.Name == s.drive.Name })
 		machine.Tiers[index].Bandwidth, machine.Tiers[index].Latency = fit.Bandwidth, fit.Latency
 		plan.Machine, s.run.Plan = machine, &plan
 	}

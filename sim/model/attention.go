@@ -8,50 +8,30 @@ import (
 	"tiersim/tiers/units"
 )
 
-// attention is what a layer keeps about a sequence, counted in values rather than bytes.
-type attention struct {
-	// keys and values are added by each token.
-	keys, values int64
-	// products is the number of multiplications when one token attends to one other.
-	products int64
-	window   int
-	// state is kept once for each sequence.
-	state int64
-}
+// inF16 returns the size of so many values in f16, in which llama.cpp keeps keys, values and hidden states.
+func inF16(values int) units.Bytes { return units.Bytes(int64(values) * f16.bytes) }
 
-// groupedAttention covers full attention too, where kvHeads equals heads.
-func groupedAttention(heads, kvHeads, keyDim, valueDim int) attention {
-	return attention{
-		keys: int64(kvHeads) * int64(keyDim), values: int64(kvHeads) * int64(valueDim),
-		products: int64(heads) * int64(keyDim+valueDim),
+// setGroupedAttention covers full attention too, where kvHeads equals heads.
+func (l *Layer) setGroupedAttention(heads, kvHeads, keyDim, valueDim int) {
+	l.KVBytes = inF16(kvHeads * (keyDim + valueDim))
+	if keyDim != valueDim {
+		l.KeyBytes = inF16(kvHeads * keyDim)
 	}
+	l.AttentionFLOPs = 2 * float64(heads*(keyDim+valueDim))
 }
 
-// latentAttention (MLA) keeps one vector that all heads read as the key, and its
+// setLatentAttention sizes MLA. It keeps one vector that all heads read as the key, and its
 // first rank values again as the value.
-func latentAttention(heads, rank, ropeDim int) attention {
-	return attention{keys: int64(rank + ropeDim), products: int64(heads) * int64(2*rank+ropeDim)}
+func (l *Layer) setLatentAttention(heads, rank, ropeDim int) {
+	l.KVBytes, l.KeyBytes = inF16(rank+ropeDim), inF16(rank+ropeDim)
+	l.AttentionFLOPs = 2 * float64(heads*(2*rank+ropeDim))
 }
 
-// linearAttention (a gated delta net) keeps a matrix for each value head, and the last inputs of its convolution.
-func linearAttention(keyHeads, keyDim, valueWidth, kernel int) attention {
+// setLinearAttention sizes a gated delta net. It keeps, in f32, a matrix for each value head and the last inputs of its convolution.
+func (l *Layer) setLinearAttention(keyHeads, keyDim, valueWidth, kernel int) {
 	channels := 2*int64(keyHeads)*int64(keyDim) + int64(valueWidth)
-	return attention{state: int64(keyDim)*int64(valueWidth) + int64(kernel-1)*channels}
+	l.StateBytes = units.Bytes((int64(keyDim)*int64(valueWidth) + int64(kernel-1)*channels) * f32.bytes)
 }
-
-// attend gives the layer its sizes with keys and values in f16 and the state in f32, as llama.cpp keeps them.
-func (l *Layer) attend(a attention) {
-	l.KVBytes = units.Bytes((a.keys + a.values) * f16.bytes)
-	if a.keys != a.values {
-		l.KeyBytes = units.Bytes(a.keys * f16.bytes)
-	}
-	l.StateBytes = units.Bytes(a.state * f32.bytes)
-	l.AttentionFLOPs = 2 * float64(a.products)
-	l.Window = a.window
-}
-
-// activationBytes returns the size of a hidden state in f16.
-func activationBytes(hidden int) units.Bytes { return units.Bytes(int64(hidden) * f16.bytes) }
 
 var kvEncodings = []encoding{f32, f16, bf16, fp8, q8_0, q5_1, q5_0, q4_1, q4_0, iq4NL}
 

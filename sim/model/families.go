@@ -141,7 +141,7 @@ func llama4(c *hfConfig, s *shape) {
 	s.experts.sharedWidth = s.experts.width
 	s.experts.without = allButEvery(c.needOr(traces.MaxLayers, "interleave_moe_layer_step", 1))
 	if c.has("moe_layers") {
-		with := c.layerNumbers("moe_layers", s.layers)
+		with := c.layerNumbers("moe_layers")
 		s.experts.without = func(layer int) bool { return !with(layer) }
 	}
 	if s.expertLayers() < s.layers {
@@ -190,7 +190,7 @@ func qwen3MoE(c *hfConfig, s *shape) {
 
 func qwenExperts(c *hfConfig, s *shape) {
 	c.routedExperts(s, "num_experts", "moe_intermediate_size")
-	named := c.layerNumbers("mlp_only_layers", s.layers)
+	named := c.layerNumbers("mlp_only_layers")
 	between := allButEvery(c.needOr(traces.MaxLayers, "decoder_sparse_step", 1))
 	s.experts.without = func(layer int) bool { return named(layer) || between(layer) }
 }

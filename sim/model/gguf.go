@@ -17,9 +17,9 @@ import (
 	"tiersim/traces"
 )
 
-// ggufAttention gives the attention of a layer for each architecture. The tensor
+// ggufAttention sets the attention of a layer for each architecture. The tensor
 // table would size the weights of any other, but not what it keeps of a sequence.
-var ggufAttention = map[string]func(h *ggufHeader, layer int) attention{
+var ggufAttention = map[string]func(h *ggufHeader, layer int, into *Layer){
 	"llama": plainGGUF, "granite": plainGGUF, "granitemoe": plainGGUF, "olmoe": plainGGUF,
 	"qwen2": plainGGUF, "qwen2moe": plainGGUF, "qwen3": plainGGUF, "qwen3moe": plainGGUF,
 	"deepseek": plainGGUF, "glm4moe": plainGGUF,
@@ -53,7 +53,7 @@ func fromGGUF(path string) (*Model, error) {
 		Experts: h.optional("expert_count", traces.MaxExperts, 0),
 		Layers:  make([]Layer, max(1, blocks-h.optional("nextn_predict_layers", blocks-1, 0))),
 	}
-	m.ActivationBytes = activationBytes(h.optional("embedding_length", mostWidth, 0))
+	m.ActivationBytes = inF16(h.optional("embedding_length", mostWidth, 0))
 	if m.Experts > 0 {
 		m.TopK = h.need("expert_used_count", m.Experts)
 	}
@@ -61,7 +61,7 @@ func fromGGUF(path string) (*Model, error) {
 		return nil, err
 	}
 	for i := range m.Layers {
-		m.Layers[i].attend(ggufAttention[h.architecture](h, i))
+		ggufAttention[h.architecture](h, i, &m.Layers[i])
 	}
 	if h.err != nil {
 		return nil, h.err
@@ -180,47 +180,48 @@ func (h *ggufHeader) has(tensor string) bool {
 	return found
 }
 
-func plainGGUF(h *ggufHeader, _ int) attention {
+func plainGGUF(h *ggufHeader, _ int, into *Layer) {
 	heads := h.need("attention.head_count", mostHeads)
 	headDim := h.need("embedding_length", mostWidth) / heads
-	a := groupedAttention(heads, h.optional("attention.head_count_kv", heads, heads),
-		h.optional("attention.key_length", mostHeadDim, headDim), h.optional("attention.value_length", mostHeadDim, headDim))
-	if a.keys == 0 || a.values == 0 {
+	kvHeads := h.optional("attention.head_count_kv", heads, heads)
+	keyDim, valueDim := h.optional("attention.key_length", mostHeadDim, headDim), h.optional("attention.value_length", mostHeadDim, headDim)
+	if min(kvHeads, keyDim, valueDim) == 0 {
 		h.fail("its attention has no keys or no values, so the file is damaged: download it again")
 	}
-	return a
+	into.setGroupedAttention(heads, kvHeads, keyDim, valueDim)
 }
 
-func latentGGUF(h *ggufHeader, layer int) attention {
+func latentGGUF(h *ggufHeader, layer int, into *Layer) {
 	// Files from before llama.cpp had MLA keep the keys and values of every head.
 	if h.optional("attention.key_length_mla", mostHeadDim, 0) == 0 {
-		return plainGGUF(h, layer)
+		plainGGUF(h, layer, into)
+		return
 	}
-	return latentAttention(h.need("attention.head_count", mostHeads),
+	into.setLatentAttention(h.need("attention.head_count", mostHeads),
 		h.need("attention.kv_lora_rank", mostHeadDim), h.need("rope.dimension_count", mostHeadDim))
 }
 
-func gptOSSGGUF(h *ggufHeader, layer int) attention {
-	return windowedGGUF(h, layer, h.need("attention.sliding_window", mostWindow), 2)
+func gptOSSGGUF(h *ggufHeader, layer int, into *Layer) {
+	windowedGGUF(h, layer, into, h.need("attention.sliding_window", mostWindow), 2)
 }
 
-func llama4GGUF(h *ggufHeader, layer int) attention {
+func llama4GGUF(h *ggufHeader, layer int, into *Layer) {
 	const chunk = 8192 // fixed in llama.cpp; the file can only switch it off
-	return windowedGGUF(h, layer, pick(h.optional("attention.sliding_window", mostWindow, chunk) > 0, chunk, 0), 4)
+	windowedGGUF(h, layer, into, pick(h.optional("attention.sliding_window", mostWindow, chunk) > 0, chunk, 0), 4)
 }
 
-func windowedGGUF(h *ggufHeader, layer, window, period int) attention {
-	a := plainGGUF(h, layer)
+func windowedGGUF(h *ggufHeader, layer int, into *Layer, window, period int) {
+	plainGGUF(h, layer, into)
 	if period = h.optional("attention.sliding_window_pattern", traces.MaxLayers, period); period == 0 || allButEvery(period)(layer) {
-		a.window = window
+		into.Window = window
 	}
-	return a
 }
 
-func hybridGGUF(h *ggufHeader, layer int) attention {
+func hybridGGUF(h *ggufHeader, layer int, into *Layer) {
 	if !h.has(fmt.Sprintf("blk.%d.ssm_conv1d.weight", layer)) {
-		return plainGGUF(h, layer)
+		plainGGUF(h, layer, into)
+		return
 	}
-	return linearAttention(h.need("ssm.group_count", mostHeads), h.need("ssm.state_size", mostHeadDim),
+	into.setLinearAttention(h.need("ssm.group_count", mostHeads), h.need("ssm.state_size", mostHeadDim),
 		h.need("ssm.inner_size", mostWidth), h.need("ssm.conv_kernel", mostHeadDim))
 }

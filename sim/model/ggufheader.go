@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -140,9 +141,7 @@ func parseStartOfGGUF(path string) (*gguf.GGUFFile, error) {
 }
 
 func (h *ggufHeader) fail(format string, args ...any) {
-	if h.err == nil {
-		h.err = fmt.Errorf(format, args...)
-	}
+	h.err = cmp.Or(h.err, fmt.Errorf(format, args...))
 }
 
 func (h *ggufHeader) text(key string) string {
@@ -157,19 +156,15 @@ func (h *ggufHeader) number(key string, most, otherwise int) int {
 	if !ok {
 		return otherwise
 	}
-	return h.whole(key, entry.Value, most)
-}
-
-func (h *ggufHeader) whole(key string, value any, most int) int {
-	switch v := reflect.ValueOf(value); {
+	switch v := reflect.ValueOf(entry.Value); {
 	case v.CanUint() && v.Uint() <= uint64(most):
 		return int(v.Uint())
 	case v.CanInt() && v.Int() >= 0 && v.Int() <= int64(most):
 		return int(v.Int())
 	case v.Kind() == reflect.Struct:
-		value = "a list"
+		entry.Value = "a list"
 	}
-	h.fail("%s: %.40s is not a whole number from 0 to %d: the file is damaged, or of a variant that we cannot size", key, fmt.Sprint(value), most)
+	h.fail("%s: %.40s is not a whole number from 0 to %d: the file is damaged, or of a variant that we cannot size", key, fmt.Sprint(entry.Value), most)
 	return 1
 }
 

@@ -53,11 +53,7 @@ func fromHFConfig(root *config.Node, name, quant string) (*Model, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
-	m, err := s.model(name, quant)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", root.Place.Source, err)
-	}
-	return m, nil
+	return s.model(root.Place.Source, name, quant)
 }
 
 func (c *hfConfig) family() (func(*hfConfig, *shape), error) {
@@ -199,12 +195,10 @@ func (c *hfConfig) list(key string) []*config.Node {
 }
 
 // layerNumbers reads a list of layers. One beyond the model is harmless, as in a model cut short for tests.
-func (c *hfConfig) layerNumbers(key string, layers int) layerSet {
-	in := make([]bool, layers)
+func (c *hfConfig) layerNumbers(key string) layerSet {
+	in := map[int]bool{}
 	for _, value := range c.list(key) {
-		if layer := c.whole(key, value, 0, mostWidth); layer < layers {
-			in[layer] = true
-		}
+		in[c.whole(key, value, 0, mostWidth)] = true
 	}
 	return func(layer int) bool { return in[layer] }
 }

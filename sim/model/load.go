@@ -24,11 +24,7 @@ func Load(nameOrPath, quant string) (*Model, error) {
 	quant = canonicalQuant(quant)
 	name := strings.ToLower(strings.TrimSpace(nameOrPath))
 	if preset, ok := presets[name]; ok {
-		m, err := preset.model(name, quant)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		return m, nil
+		return preset.model(name, name, quant)
 	}
 	path, err := modelFile(nameOrPath)
 	if err != nil {

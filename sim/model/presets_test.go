@@ -45,7 +45,7 @@ func TestRecipesMatchLlamaQuantize(t *testing.T) {
 			name := rows[0][column]
 			s := presets[name]
 			s.experts.count, s.experts.keepMXFP4 = min(s.experts.count, 16), false
-			m, err := s.model(name, row[0])
+			m, err := s.model("preset", name, row[0])
 			if (err != nil) != (row[column] == "") {
 				t.Errorf("%s in %s: %v, want %q MiB", name, row[0], err, row[column])
 			} else if want, _ := strconv.ParseFloat(row[column], 64); err == nil && math.Abs(float64(m.Bytes())/(1<<20)-want) > 0.0051 {

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"tiersim/internal/suggest"
@@ -11,7 +13,8 @@ import (
 // llama-quantize without an importance matrix.
 type recipe struct {
 	name string
-	base encoding
+	// embedding, if set, takes the place of base in the input embedding.
+	base, embedding encoding
 	// values and down raise the value and down projections of some layers; output, every attention output.
 	values, down raise
 	output       encoding
@@ -31,7 +34,7 @@ var recipes = []recipe{
 	{name: "f32", base: f32},
 	{name: "f16", base: f16},
 	{name: "bf16", base: bf16},
-	{name: "fp8", base: fp8},
+	{name: "fp8", base: fp8, embedding: bf16},
 	{name: "q8_0", base: q8_0},
 	{name: "q6_k", base: q6K},
 	{name: "q5_k_m", base: q5K, values: sensitive, down: sensitive},
@@ -44,7 +47,7 @@ var recipes = []recipe{
 	{name: "q4_0", base: q4_0},
 	{name: "iq4_nl", base: iq4NL, values: ifGrouped(q5K, iq4NL), down: firstPart(8, q5K, iq4NL)},
 	{name: "iq4_xs", base: iq4XS, values: ifGrouped(q5K, iq4XS), down: firstPart(8, q5K, iq4XS)},
-	{name: "mxfp4", base: mxfp4},
+	{name: "mxfp4", base: mxfp4, embedding: q8_0},
 	{name: "q3_k_l", base: q3K, values: always(q5K), down: always(q5K), output: q5K},
 	{name: "q3_k_m", base: q3K, values: first(2, q5K, q4K), down: firstPart(16, q5K, q4K), output: q4K},
 	{name: "q3_k_s", base: q3K},
@@ -84,10 +87,7 @@ var quantAliases = map[string]string{
 
 func canonicalQuant(name string) string {
 	name = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
-	if canonical, ok := quantAliases[name]; ok {
-		return canonical
-	}
-	return name
+	return cmp.Or(quantAliases[name], name)
 }
 
 // Quants lists the weight formats in which Load can size a preset or a config.json, widest first.
@@ -100,28 +100,18 @@ func Quants() []string {
 }
 
 func recipeFor(s *shape, quant string) (recipe, error) {
-	for _, r := range recipes {
-		if r.name != quant {
-			continue
-		}
-		if r.base == mxfp4 && s.experts.count == 0 {
-			return r, errors.New("quant mxfp4 packs only routed experts, and this model has none: try q4_0 or q4_k_m")
-		}
-		return r, nil
+	at := slices.Index(Quants(), quant)
+	if at < 0 {
+		return recipe{}, suggest.Unknown("quant", quant, Quants())
 	}
-	return recipe{}, suggest.Unknown("quant", quant, Quants())
+	if recipes[at].base == mxfp4 && s.experts.count == 0 {
+		return recipe{}, errors.New("quant mxfp4 packs only routed experts, and this model has none: try q4_0 or q4_k_m")
+	}
+	return recipes[at], nil
 }
 
 // ofEmbedding returns the encoding of the input embedding.
-func (r recipe) ofEmbedding() encoding {
-	switch r.base {
-	case fp8:
-		return bf16
-	case mxfp4:
-		return q8_0
-	}
-	return r.base
-}
+func (r recipe) ofEmbedding() encoding { return cmp.Or(r.embedding, r.base) }
 
 // ofHead returns the encoding of the output matrix.
 func (r recipe) ofHead() encoding {
@@ -158,9 +148,9 @@ func (r recipe) ofTensor(s *shape, layer int, t tensor) encoding {
 		return pick(eightExperts, q8_0, r.base)
 	case "attn_output.weight":
 		if eightExperts {
-			return pick(r.raisesOutputOfEightExperts(), q5K, r.base)
+			return pick(slices.Contains([]encoding{q2K, q3K, q4K, iq4NL, iq4XS}, r.base) && r.name != "q3_k_l", q5K, r.base)
 		}
-		return pick(r.output != encoding{}, r.output, r.base)
+		return cmp.Or(r.output, r.base)
 	case "ffn_down.weight", "ffn_down_exps.weight", "ffn_down_shexp.weight":
 		return r.raised(r.down, at)
 	}
@@ -172,12 +162,4 @@ func (r recipe) raised(by raise, at place) encoding {
 		return r.base
 	}
 	return by(at)
-}
-
-func (r recipe) raisesOutputOfEightExperts() bool {
-	switch r.base {
-	case q2K, q3K, q4K, iq4NL, iq4XS:
-		return r.name != "q3_k_l"
-	}
-	return false
 }

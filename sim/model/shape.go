@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -82,46 +83,47 @@ func (s *shape) is70B() bool {
 	return s.layers == 80 && s.experts.count == 0 && s.kvHeads < s.heads && s.norms == noNorms
 }
 
-// model sizes the shape in a quant, or in the checkpoint's own if that is empty.
-func (s *shape) model(name, quant string) (*Model, error) {
+// model sizes the shape in a quant, or in the checkpoint's own if that is empty. Its errors start with source.
+func (s *shape) model(source, name, quant string) (*Model, error) {
 	r, err := recipeFor(s, cmp.Or(quant, s.quant))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", source, err)
 	}
 	m := &Model{Name: name, Quant: r.name, Experts: s.experts.count, TopK: s.experts.topK, Layers: make([]Layer, s.layers)}
-	m.ActivationBytes = activationBytes(s.hidden)
+	m.ActivationBytes = inF16(s.hidden)
 	for i := range m.Layers {
 		total := func(tensors []tensor) (sum Weights) {
 			for _, t := range tensors {
-				sum.add(t.in(r.ofTensor(s, i, t).fitted(t.row)))
+				sum.add(t.in(r.ofTensor(s, i, t)))
 			}
 			return sum
 		}
-		m.Layers[i] = Layer{Dense: total(s.denseTensors(i)), Expert: total(s.expertTensors(i))}
-		m.Layers[i].ProjectionBytes = total(slices.DeleteFunc(s.denseTensors(i), func(t tensor) bool { return !precedesAttention(t.name) })).Bytes
-		m.Layers[i].attend(s.attention(i))
+		layer, dense := &m.Layers[i], s.denseTensors(i)
+		layer.Dense = total(dense)
+		layer.ProjectionBytes = total(slices.DeleteFunc(dense, func(t tensor) bool { return !precedesAttention(t.name) })).Bytes
+		if s.hasExperts(i) {
+			layer.Expert = total(s.feedForward("_exps", s.experts.width, s.experts.biases))
+		}
+		switch l := s.linear; {
+		case l.in.has(i):
+			layer.setLinearAttention(l.keyHeads, l.keyDim, l.valueHeads*l.valueDim, l.kernel)
+		case s.latent.rank > 0:
+			layer.setLatentAttention(s.heads, s.latent.rank, s.latent.ropeDim)
+		default:
+			layer.setGroupedAttention(s.heads, s.kvHeads, s.headDim, s.headDim)
+		}
+		layer.Window = pick(s.windowed.has(i), s.window, 0)
 	}
 	words := matrix("output", s.hidden, s.vocabulary)
-	m.Head = words.in(r.ofHead().fitted(words.row))
+	m.Head = words.in(r.ofHead())
 	m.Head.add(vector("output_norm.weight", s.hidden).in(f32))
 	if !s.tied {
-		m.Embedding = words.in(r.ofEmbedding().fitted(words.row)).Bytes
+		m.Embedding = words.in(r.ofEmbedding()).Bytes
 	}
-	return m.checked()
-}
-
-func (s *shape) attention(layer int) attention {
-	if l := s.linear; l.in.has(layer) {
-		return linearAttention(l.keyHeads, l.keyDim, l.valueHeads*l.valueDim, l.kernel)
+	if m, err = m.checked(); err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
 	}
-	a := groupedAttention(s.heads, s.kvHeads, s.headDim, s.headDim)
-	if s.latent.rank > 0 {
-		a = latentAttention(s.heads, s.latent.rank, s.latent.ropeDim)
-	}
-	if s.windowed.has(layer) {
-		a.window = s.window
-	}
-	return a
+	return m, nil
 }
 
 func (s *shape) hasExperts(layer int) bool {
@@ -166,14 +168,6 @@ func (s *shape) denseTensors(layer int) []tensor {
 		tensors = append(tensors, vector("ffn_gate_inp_shexp.weight", s.hidden))
 	}
 	return tensors
-}
-
-// expertTensors lists one routed expert of a layer.
-func (s *shape) expertTensors(layer int) []tensor {
-	if !s.hasExperts(layer) {
-		return nil
-	}
-	return s.feedForward("_exps", s.experts.width, s.experts.biases)
 }
 
 func (s *shape) feedForward(suffix string, width int, biases bool) []tensor {

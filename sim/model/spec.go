@@ -58,10 +58,7 @@ const (
 
 // Model checks the sizes and returns the model that they describe.
 func (s Spec) Model() (*Model, error) {
-	if err := s.checkCounts(); err != nil {
-		return nil, err
-	}
-	if err := s.checkSizes(); err != nil {
+	if err := cmp.Or(s.checkCounts(), s.checkSizes()); err != nil {
 		return nil, err
 	}
 	m := &Model{
@@ -200,17 +197,14 @@ func (m *Model) checked() (*Model, error) {
 		kv += float64(layer.KVBytes)
 		state += float64(layer.StateBytes)
 	}
-	total, largest := dense+experts+float64(m.Head.Bytes+m.Embedding), "dense_bytes"
-	if experts > dense {
-		largest = "expert_bytes"
-	}
+	total := dense + experts + float64(m.Head.Bytes+m.Embedding)
 	switch {
 	case m.Experts > 0 && experts == 0:
 		return nil, config.Invalid("expert_bytes", "it is missing or zero in every layer: give the size of one expert, like 10MB")
 	case total == 0:
 		return nil, config.Invalid("dense_bytes", "the model has no weights at all: give a size, like 20MB")
 	case total > mostBytes:
-		return nil, config.Invalid(largest, "the weights come to more than %v: check the units and the counts", units.Bytes(mostBytes))
+		return nil, config.Invalid(pick(experts > dense, "expert_bytes", "dense_bytes"), "the weights come to more than %v: check the units and the counts", units.Bytes(mostBytes))
 	case kv > float64(mostKVBytes):
 		return nil, config.Invalid("kv_bytes", "one token comes to more than %v: give the size for one token in one layer", mostKVBytes)
 	case state > float64(mostStateBytes):

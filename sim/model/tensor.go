@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -57,19 +58,11 @@ var (
 // shortBlocks gives what llama.cpp uses for a row that blocks of 256 do not divide.
 var shortBlocks = map[encoding]encoding{q6K: q8_0, q5K: q5_1, q4K: q5_0, iq4XS: iq4NL, q3K: q4_0, q2K: q4_0}
 
-// fitted returns e, or the encoding that stands in for it in rows of this length.
-func (e encoding) fitted(row int64) encoding {
-	if short, ok := shortBlocks[e]; ok && row%e.weights != 0 {
-		e = short
-	}
-	if row%e.weights != 0 {
-		return f16
-	}
-	return e
-}
-
-// in returns the size of t in an encoding that fits its rows.
+// in returns the size of t in e, or in the encoding that stands in for e in rows of its length.
 func (t tensor) in(e encoding) Weights {
+	for t.row%e.weights != 0 {
+		e = cmp.Or(shortBlocks[e], f16)
+	}
 	bytes := t.row / e.weights * e.bytes * t.rows
 	if e == fp8 {
 		const side = 128 // each square of weights has an f32 scale

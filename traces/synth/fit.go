@@ -1,6 +1,7 @@
 package synth
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -34,6 +35,7 @@ func Fit(source traces.Source, more ...traces.Source) (Settings, error) {
 	fitted := Fitted{Layers: slices.Clone(first.Layers), Experts: first.Experts, TopK: first.TopK}
 	var counted []*counts
 	var tokens, sequences int64
+	var logRatios, meanGaps float64
 	for _, source := range sources {
 		info := source.Info()
 		if len(info.Layers) != len(first.Layers) || info.Experts != first.Experts || info.TopK != first.TopK {
@@ -46,23 +48,16 @@ func Fit(source traces.Source, more ...traces.Source) (Settings, error) {
 		}
 		counted = append(counted, c)
 		tokens, sequences = tokens+c.tokens, sequences+int64(info.Sequences)
+		logRatios, meanGaps = logRatios+c.logRatios, meanGaps+c.meanGaps
 	}
 	f := newFitter(counted, fitted, tokens/int64(len(counted)), tokens/max(1, sequences))
 	settings, err := f.search()
-	settings.Fitted, settings.ScoreGap = fitted, scoreGapOf(counted)
+	settings.Fitted, settings.ScoreGap = fitted, Defaults().ScoreGap
+	// The default stays where no trace has scores or weights.
+	if meanGaps > 0 {
+		settings.ScoreGap = min(max(round(logRatios/meanGaps, 3), leastScoreGap), mostScoreGap)
+	}
 	return settings, err
-}
-
-// scoreGapOf falls back on the default where no trace has scores or weights.
-func scoreGapOf(counted []*counts) float64 {
-	var logRatios, meanGaps float64
-	for _, c := range counted {
-		logRatios, meanGaps = logRatios+c.logRatios, meanGaps+c.meanGaps
-	}
-	if meanGaps == 0 {
-		return Defaults().ScoreGap
-	}
-	return min(max(round(logRatios/meanGaps, 3), leastScoreGap), mostScoreGap)
 }
 
 // A fitter generates trial twins, and moves their settings until they measure as the trace does.
@@ -71,8 +66,6 @@ type fitter struct {
 	// target and targetBands are the trace's marks, and its reuse by band.
 	target, targetBands []float64
 	start, byDepth      []float64
-	// layered is false if the trace has one layer, and so shows nothing of Burst.
-	layered bool
 }
 
 func newFitter(counted []*counts, fitted Fitted, tokens, perSequence int64) *fitter {
@@ -88,7 +81,7 @@ func newFitter(counted []*counts, fitted Fitted, tokens, perSequence int64) *fit
 			Sequences: sequences, Tokens: (length + sequences - 1) / sequences,
 		},
 		start:       make([]float64, len(mostUnknowns)),
-		targetBands: make([]float64, bands), byDepth: make([]float64, bands), layered: bands > 1,
+		targetBands: make([]float64, bands), byDepth: make([]float64, bands),
 	}
 	for _, c := range counted {
 		marks := f.marks(c)
@@ -123,7 +116,7 @@ func (f *fitter) marks(c *counts) []float64 {
 	add(3, recalled[0])
 	add(0.5, c.chance())
 	add(0.5, recalled[1:]...)
-	if f.layered {
+	if len(f.byDepth) > 1 {
 		add(0.5, c.together())
 	}
 	return marks
@@ -162,7 +155,7 @@ func (f *fitter) settings(x []float64) Settings {
 		excess += math.Expm1(x[5+i])
 		s.Popularity = append(s.Popularity, round(1-(1-knot)*math.Exp(-excess), 4))
 	}
-	if f.layered {
+	if len(f.byDepth) > 1 { // A trace of one layer shows nothing of Burst.
 		s.Burst = round(x[4], 3)
 	}
 	return s
@@ -204,10 +197,7 @@ func bumps(popularity []float64) []float64 {
 func (f *fitter) search() (Settings, error) {
 	x := f.start
 	for range rounds {
-		if err := f.level(x); err != nil {
-			return Settings{}, err
-		}
-		if err := improve(x, mostUnknowns, f.misfit); err != nil {
+		if err := cmp.Or(f.level(x), improve(x, mostUnknowns, f.misfit)); err != nil {
 			return Settings{}, err
 		}
 	}

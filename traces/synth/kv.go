@@ -31,17 +31,6 @@ func (k KV) String() string {
 	return fmt.Sprint("kv ", k.SinkTokens, k.WindowTokens, k.TopTokens, k.Overlap, k.DenseLayers)
 }
 
-func (k *KV) bounds() []bounded {
-	const mostTokens = 1 << 30
-	return []bounded{
-		{"kv.sink_tokens", float64(k.SinkTokens), 0, mostTokens},
-		{"kv.window_tokens", float64(k.WindowTokens), 1, mostTokens},
-		{"kv.top_tokens", float64(k.TopTokens), 0, mostTokens},
-		{"kv.overlap", k.Overlap, 0, 1},
-		{"kv.dense_layers", float64(k.DenseLayers), 0, traces.MaxLayers},
-	}
-}
-
 // sparseLayers checks a shape's pages, and returns the layers that get rows.
 func (k *KV) sparseLayers(s *Shape) ([]int, error) {
 	if len(s.KVLayers) <= k.DenseLayers {
@@ -107,12 +96,8 @@ func (p *pager) reselect(selected []int32, first, end int, random stream) []int3
 		p.taken[page/64] |= 1 << (page % 64)
 	}
 	// The pages that leave stay taken, so that none is drawn again at once and the overlap is as set.
-	last := len(selected)
-	leaving := min(random.share(last, p.renewed), among-p.top)
-	for i := range leaving {
-		j := i + below(random.next(), last-i)
-		selected[i], selected[j] = selected[j], selected[i]
-	}
+	leaving := min(random.share(len(selected), p.renewed), among-p.top)
+	random.sample(selected, leaving)
 	for len(selected) < p.top+leaving {
 		page := first + below(random.next(), among)
 		if bit := uint64(1) << (page % 64); p.taken[page/64]&bit == 0 {

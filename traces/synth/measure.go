@@ -77,9 +77,9 @@ type layerCounts struct {
 	// last holds the number, from 1, of the token that last used each expert.
 	last []int64
 	// stack lists the experts used so far, the latest first.
-	stack           []int32
-	lookups, reused int64
-	reusedSquares   float64
+	stack         []int32
+	reused        int64
+	reusedSquares float64
 }
 
 // measuredPhase returns the phase that stands for a trace, and its length.
@@ -169,7 +169,6 @@ func (c *counts) count(layer *layerCounts, ids []int32, now int64, fifth int) (r
 		}
 		layer.last[id] = now
 	}
-	layer.lookups += int64(len(ids))
 	layer.reused += int64(reused)
 	layer.reusedSquares += float64(reused * reused)
 
@@ -306,12 +305,9 @@ func (c *counts) static(slots []int, profiled int) []float64 {
 }
 
 // together says how far reuse swings in all layers at once: it is the root of
-// the mean covariance, over tokens, between the reuse of two layers.
+// the mean covariance, over tokens, between the reuse of two layers. It needs two or more.
 func (c *counts) together() float64 {
 	tokens, layers := float64(c.tokens), float64(len(c.layers))
-	if layers < 2 {
-		return 0
-	}
 	variance := func(sum, squares float64) float64 { return squares/tokens - sum*sum/tokens/tokens }
 	covariances := variance(float64(c.waits[0]), c.reusedSquares)
 	for i := range c.layers {
@@ -326,7 +322,7 @@ func (c *counts) reuseByBand(bands int) []float64 {
 	for i := range c.layers {
 		band := bandOf(i, len(c.layers), bands)
 		reused[band] += float64(c.layers[i].reused)
-		lookups[band] += float64(c.layers[i].lookups)
+		lookups[band] += float64(sum(c.layers[i].total()))
 	}
 	for band := range reused {
 		reused[band] /= max(1, lookups[band])

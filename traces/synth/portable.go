@@ -78,10 +78,6 @@ func (s *stream) next() uint64 {
 // below turns the high half of a random word into a number from 0 to n-1.
 func below(word uint64, n int) int { return int((word >> 32) * uint64(n) >> 32) }
 
-func (s stream) permutation(n int) []int32 {
-	return s.permute(make([]int32, n))
-}
-
 // permute fills order with its own indices, shuffled.
 func (s stream) permute(order []int32) []int32 {
 	for i := range order {
@@ -97,11 +93,11 @@ func (s *stream) share(count int, share uint64) int {
 	return int((uint64(count)*share + uint64(below(s.next(), one))) / one)
 }
 
-// sample appends count different items of from, which it reorders.
-func (s *stream) sample(ids, from []int32, count int) []int32 {
+// sample moves count different items of from to its front, and returns them.
+func (s *stream) sample(from []int32, count int) []int32 {
 	for i := range count {
 		j := i + below(s.next(), len(from)-i)
 		from[i], from[j] = from[j], from[i]
 	}
-	return append(ids, from[:count]...)
+	return from[:count]
 }

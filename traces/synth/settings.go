@@ -1,6 +1,7 @@
 package synth
 
 import (
+	"cmp"
 	"fmt"
 
 	"tiersim/internal/config"
@@ -55,6 +56,7 @@ type Fitted struct {
 const (
 	mostLocality = 3
 	mostBurst    = 2
+	mostKVTokens = 1 << 30
 	// The bounds of ScoreGap keep every score above 0 and below the one before.
 	leastScoreGap = 0.01
 	mostScoreGap  = 3
@@ -68,11 +70,8 @@ func ReadSettings(path string) (Settings, error) {
 		return Settings{}, err
 	}
 	settings := Defaults()
-	if err := root.Decode(&settings); err != nil {
+	if err := cmp.Or(root.Decode(&settings), root.Locate(settings.check())); err != nil {
 		return Settings{}, err
-	}
-	if err := settings.check(); err != nil {
-		return Settings{}, root.Locate(err)
 	}
 	return settings, nil
 }
@@ -80,17 +79,6 @@ func ReadSettings(path string) (Settings, error) {
 type bounded struct {
 	key                string
 	value, least, most float64
-}
-
-func checkBounds(values []bounded) error {
-	text := func(x float64) string { return fmt.Sprintf("%.10g", x) }
-	for _, v := range values {
-		// Written so that NaN fails too.
-		if !(v.value >= v.least && v.value <= v.most) {
-			return config.Invalid(v.key, "%s is out of range: give a number from %s to %s", text(v.value), text(v.least), text(v.most))
-		}
-	}
-	return nil
 }
 
 func (s *Settings) check() error {
@@ -119,16 +107,27 @@ func (s *Settings) check() error {
 	for band, offset := range s.ByDepth {
 		values = append(values, bounded{fmt.Sprint("by_depth.", band), offset, -mostLocality, mostLocality})
 	}
-	if s.KV != nil {
-		values = append(values, s.KV.bounds()...)
+	if k := s.KV; k != nil {
+		values = append(values,
+			bounded{"kv.sink_tokens", float64(k.SinkTokens), 0, mostKVTokens},
+			bounded{"kv.window_tokens", float64(k.WindowTokens), 1, mostKVTokens},
+			bounded{"kv.top_tokens", float64(k.TopTokens), 0, mostKVTokens},
+			bounded{"kv.overlap", k.Overlap, 0, 1},
+			bounded{"kv.dense_layers", float64(k.DenseLayers), 0, traces.MaxLayers})
 	}
-	if err := checkBounds(values); err != nil {
-		return err
+	if t := s.Tiles; t != nil {
+		values = append(values, bounded{"tiles.read", t.Read, 0, 1}, bounded{"tiles.hot", t.Hot, 0, hotReads})
 	}
-	if s.Tiles != nil {
-		if err := s.Tiles.check(); err != nil {
-			return err
+	for _, v := range values {
+		// Written so that NaN fails too.
+		if !(v.value >= v.least && v.value <= v.most) {
+			return config.Invalid(v.key, "%.10g is out of range: give a number from %.10g to %.10g", v.value, v.least, v.most)
 		}
+	}
+	const rounding = 1e-9
+	if t := s.Tiles; t != nil && t.Hot < hotReads*t.Read-rounding {
+		return config.Invalid("tiles", "a token reads a tile once, so %v of the tiles cannot take 80%% of the reads if it reads %v of them: "+
+			"raise tiles.hot to %.4g or more, or lower tiles.read", t.Hot, t.Read, hotReads*t.Read)
 	}
 	fitted := Shape{Layers: s.Fitted.Layers, Experts: s.Fitted.Experts, TopK: s.Fitted.TopK, Sequences: 1, Tokens: 1}
 	if err := fitted.check(); err != nil {

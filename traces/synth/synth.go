@@ -9,6 +9,7 @@
 package synth
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"math"
@@ -110,10 +111,7 @@ type source struct {
 
 // New returns a synthetic trace. An error about a setting names its key.
 func New(shape Shape, settings Settings, seed uint64) (traces.Source, error) {
-	if err := settings.check(); err != nil {
-		return nil, err
-	}
-	if err := shape.check(); err != nil {
+	if err := cmp.Or(settings.check(), shape.check()); err != nil {
 		return nil, err
 	}
 	shape.Layers = slices.Clone(shape.Layers)
@@ -125,9 +123,11 @@ func New(shape Shape, settings Settings, seed uint64) (traces.Source, error) {
 		return nil, err
 	}
 	s.info = describe(s.shape, settings, seed)
-	naming := s.random.split(namingStream)
-	s.inner, s.outer = naming.split(0).permutation(shape.Experts), naming.split(1).permutation(shape.Experts)
-	turns := naming.split(2).permutation(shape.Experts)
+	shuffle := func(n int) []int32 {
+		return s.random.split(namingStream).split(n).permute(make([]int32, shape.Experts))
+	}
+	s.inner, s.outer = shuffle(0), shuffle(1)
+	turns := shuffle(2)
 	if len(settings.ByDepth) == 0 {
 		settings.ByDepth = []float64{0}
 	}

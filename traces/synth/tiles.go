@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"tiersim/internal/config"
 	"tiersim/traces"
 )
 
@@ -25,18 +24,6 @@ func (t *Tiles) SetDefaults() { *t = Tiles{Read: 0.4, Hot: 0.35} }
 
 // String lists the settings, so that a printed [Settings] shows them and not an address.
 func (t Tiles) String() string { return fmt.Sprint("tiles ", t.Read, t.Hot) }
-
-func (t *Tiles) check() error {
-	if err := checkBounds([]bounded{{"tiles.read", t.Read, 0, 1}, {"tiles.hot", t.Hot, 0, hotReads}}); err != nil {
-		return err
-	}
-	const rounding = 1e-9
-	if least := hotReads * t.Read; t.Hot < least-rounding {
-		return config.Invalid("tiles", "a token reads a tile once, so %v of the tiles cannot take 80%% of the reads if it reads %v of them: "+
-			"raise tiles.hot to %.4g or more, or lower tiles.read", t.Hot, t.Read, least)
-	}
-	return nil
-}
 
 // tiledLayers checks a shape's tiles, and returns the layers that have any.
 func (s *Shape) tiledLayers() ([]int, error) {
@@ -78,5 +65,6 @@ func (t *tiler) tiles(ids []int32, first bool, random stream) []int32 {
 	count := max(1, random.share(len(t.order), t.read))
 	hot := random.share(count, uint64(math.Round(hotReads*one)))
 	hot = max(min(hot, t.hot), count-(len(t.order)-t.hot))
-	return random.sample(random.sample(ids, t.order[:t.hot], hot), t.order[t.hot:], count-hot)
+	ids = append(ids, random.sample(t.order[:t.hot], hot)...)
+	return append(ids, random.sample(t.order[t.hot:], count-hot)...)
 }

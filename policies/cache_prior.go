@@ -35,15 +35,11 @@ type cachePrior struct {
 
 type runningMean struct{ sum, count float64 }
 
-func (m *runningMean) add(value float64) float64 {
-	m.sum += value
-	m.count++
-	return m.sum / m.count
-}
-
 func (r *cachePrior) Route(layer int, row *traces.Row, resident func(int32) bool, chosen []int32) []int32 {
+	mean := &r.ranges[layer]
+	mean.sum, mean.count = mean.sum+logitRange(row.Scores), mean.count+1
 	// Adding to a logit multiplies a score. No two float32 scores are e^200 apart.
-	gain := math.Exp(min(r.lambda*r.ranges[layer].add(logitRange(row.Scores)), 200))
+	gain := math.Exp(min(r.lambda*(mean.sum/mean.count), 200))
 	k := len(row.IDs)
 	r.raised, r.plain, r.picks = r.raised[:0], r.plain[:0], r.picks[:0]
 	for rank := 0; rank < len(row.Candidates) && len(r.raised) < k; rank++ {

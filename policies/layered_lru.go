@@ -7,15 +7,14 @@ var layeredLRUDefinition = Definition[Policy]{
 	Summary: "evicts the oldest in whole passes, from the layer whose turn is farthest off",
 	New: func(setup Setup) (Policy, error) {
 		layers := len(setup.Layers)
-		p := &layeredLRU{
+		return &layeredLRU{
 			perLayer: Object(setup.PerLayer),
 			lists:    newLists(setup.Objects(), layers),
 			lastPass: make([]int64, setup.Objects()),
 			layers:   newRanking(layers),
 			pass:     -1,
 			layer:    layers - 1,
-		}
-		return p, nil
+		}, nil
 	},
 }
 

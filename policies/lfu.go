@@ -6,11 +6,7 @@ var lfuDefinition = Definition[Policy]{
 	Name:    "lfu",
 	Summary: "evicts what the fewest steps have used, counting from the start of the trace",
 	New: func(setup Setup) (Policy, error) {
-		p := &lfu{current: make([]ranked, setup.Objects()), held: newRanking(setup.Objects())}
-		for object := range p.current {
-			p.current[object].object = Object(object)
-		}
-		return p, nil
+		return &lfu{current: make([]ranked, setup.Objects()), held: newRanking(setup.Objects())}, nil
 	},
 }
 
@@ -29,9 +25,8 @@ type lfu struct {
 func (p *lfu) Use(step *Step) []Object {
 	p.held.restore()
 	for _, object := range step.Objects {
-		entry := &p.current[object]
 		p.clock++
-		entry.key, entry.class = p.clock, min(entry.class+1, math.MaxUint32-1)
+		p.current[object] = ranked{class: min(p.current[object].class+1, math.MaxUint32-1), key: p.clock, object: object}
 	}
 	for _, object := range step.Misses {
 		p.held.park(p.current[object])
@@ -42,7 +37,7 @@ func (p *lfu) Use(step *Step) []Object {
 func (p *lfu) Add(object Object) bool {
 	p.held.restore()
 	p.clock++
-	p.current[object].key = p.clock
+	p.current[object] = ranked{class: p.current[object].class, key: p.clock, object: object}
 	p.held.park(p.current[object])
 	return true
 }

@@ -36,7 +36,7 @@ func (*oracle) Observe(int, [][]int32) {}
 
 func (p *oracle) Guess(_ int, rows []*traces.Row, guesses []int32) []int32 {
 	p.findTruth(rows)
-	start, free := len(guesses), len(p.taken)-len(p.truth)
+	free := len(p.taken) - len(p.truth)
 	for _, id := range p.truth {
 		if p.luck.Float64() < p.recall {
 			guesses = append(guesses, id)
@@ -48,11 +48,7 @@ func (p *oracle) Guess(_ int, rows []*traces.Row, guesses []int32) []int32 {
 			guesses, free = append(guesses, id), free-1
 		}
 	}
-	for _, ids := range [][]int32{p.truth, guesses[start:]} {
-		for _, id := range ids {
-			p.taken[id] = false
-		}
-	}
+	clear(p.taken)
 	return guesses
 }
 

@@ -79,15 +79,6 @@ func (r *ranking) lowest(spared func(Object) bool) (ranked, bool) {
 	return ranked{}, false
 }
 
-// takeLowest removes and returns the first object that is not spared.
-func (r *ranking) takeLowest(spared func(Object) bool) (Object, bool) {
-	entry, found := r.lowest(spared)
-	if found {
-		r.remove(entry.object)
-	}
-	return entry.object, found
-}
-
 // settle puts an entry in the hole at an index, moving it up or down to where it belongs.
 func (r *ranking) settle(at int, entry ranked) {
 	entries := r.entries

@@ -62,11 +62,12 @@ func (p *static) Add(object Object) bool {
 }
 
 func (p *static) Evict(spared func(Object) bool) (Object, bool) {
-	victim, found := p.held.takeLowest(spared)
+	lowest, found := p.held.lowest(spared)
 	if found {
-		p.used -= p.cost(victim)
+		p.held.remove(lowest.object)
+		p.used -= p.cost(lowest.object)
 	}
-	return victim, found
+	return lowest.object, found
 }
 
 func (p *static) Remove(object Object) {

@@ -1,10 +1,6 @@
 package policies
 
-import (
-	"slices"
-
-	"tiersim/traces"
-)
+import "tiersim/traces"
 
 var toleranceDefinition = Definition[Router]{
 	Name:    "tolerance",
@@ -26,8 +22,7 @@ type tolerance struct {
 }
 
 func (t *tolerance) Route(_ int, row *traces.Row, resident func(int32) bool, chosen []int32) []int32 {
-	t.taken = slices.Grow(t.taken[:0], len(row.Candidates))[:len(row.Candidates)]
-	clear(t.taken)
+	t.taken = append(t.taken[:0], make([]bool, len(row.Candidates))...)
 	best := 0
 	for range row.IDs {
 		for t.taken[best] {

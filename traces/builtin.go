@@ -35,14 +35,9 @@ func Builtin() map[string]Source {
 }
 
 func openEmbedded(name, path string) (Source, error) {
-	file, err := builtinFiles.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	stat, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
+	// Neither can fail for an embedded file that Glob has found.
+	file, _ := builtinFiles.Open(path)
+	stat, _ := file.Stat()
 	in, err := input.New(name, io.NewSectionReader(file.(io.ReaderAt), 0, stat.Size()), func() {})
 	if err != nil {
 		return nil, err

@@ -40,12 +40,10 @@ func (f *File) Write(data []byte) (int, error) {
 
 // Commit makes the file appear, replacing any other of its name.
 func (f *File) Commit() error {
+	defer f.Discard()
 	err := errors.Join(f.temporary.Sync(), f.temporary.Close())
 	if err == nil {
 		err = os.Rename(f.temporary.Name(), f.path)
-	}
-	if err != nil {
-		f.Discard()
 	}
 	return failure(f.path, err)
 }

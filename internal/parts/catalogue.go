@@ -1,6 +1,7 @@
 package parts
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -141,11 +142,7 @@ func (g *GPU) capacity() units.Bytes { return units.Bytes(g.gib) * units.GiB }
 
 // Row returns the name, the memory, its bandwidth, the FLOP rate and the bus.
 func (g *GPU) Row() []string {
-	bus := g.bus
-	if g.unified() {
-		bus = "unified"
-	}
-	return []string{g.Name, g.capacity().String(), fmt.Sprint(g.gbps, "GB/s"), fmt.Sprint(g.tflops, "TFLOP/s"), bus}
+	return []string{g.Name, g.capacity().String(), fmt.Sprint(g.gbps, "GB/s"), fmt.Sprint(g.tflops, "TFLOP/s"), cmp.Or(g.bus, "unified")}
 }
 
 var noise = regexp.MustCompile(`nvidia|geforce|tesla|amd|radeon|instinct|intel|apple|sxm\d?|[^a-z0-9]`)

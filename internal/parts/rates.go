@@ -1,6 +1,7 @@
 package parts
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -53,9 +54,7 @@ func busRate(text, own string) (rate, error) {
 	parse := func(text string) (version, lanes int) {
 		if match := busPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text))); match != nil {
 			version, _ = strconv.Atoi(match[1])
-			if lanes, _ = strconv.Atoi(match[2]); lanes == 0 {
-				lanes = 16
-			}
+			lanes, _ = strconv.Atoi(cmp.Or(match[2], "16"))
 		}
 		return version, lanes
 	}

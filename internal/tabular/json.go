@@ -165,27 +165,22 @@ func (j *JSON) Object() iter.Seq[[]byte] {
 
 // Members yields the keys of an object, or of all the objects in an array at any depth. It skips any other value.
 func (j *JSON) Members() iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) { j.members(yield) }
-}
-
-func (j *JSON) members(yield func([]byte) bool) bool {
-	switch j.Peek() {
-	case '[':
-		for range j.Array() {
-			if !j.members(yield) {
-				return false
+	return func(yield func([]byte) bool) {
+		switch j.Peek() {
+		case '[':
+			for range j.Array() {
+				for key := range j.Members() {
+					if !yield(key) {
+						return
+					}
+				}
 			}
+		case '{':
+			j.Object()(yield)
+		default:
+			j.Skip()
 		}
-	case '{':
-		for key := range j.Object() {
-			if !yield(key) {
-				return false
-			}
-		}
-	default:
-		j.Skip()
 	}
-	return true
 }
 
 // more moves to the next member of an array or an object, after the given number of them, and reports whether there is one.

@@ -85,6 +85,7 @@ func Digits(cell []byte) (int64, bool) {
 
 var (
 	grouped = regexp.MustCompile(`^-?[1-9]\d{0,2}([, '\x{a0}\x{202f}]\d{3})+$`)
+	ungroup = strings.NewReplacer(",", "", " ", "", "'", "", "\u00a0", "", "\u202f", "")
 	twoWays = regexp.MustCompile(`^0,\d{3}$`)
 )
 
@@ -104,12 +105,7 @@ func Int(cell []byte) (int64, error) {
 	if len(cell) <= longestNumber {
 		spelt := tidy(cell)
 		if grouped.MatchString(spelt) {
-			spelt = strings.Map(func(r rune) rune {
-				if r == '-' || '0' <= r && r <= '9' {
-					return r
-				}
-				return -1
-			}, spelt)
+			spelt = ungroup.Replace(spelt)
 		}
 		// A file that writes zero as 0,000 means one by 1,000, which would be misread as a thousand.
 		if value, err := number.Int(spelt); err == nil && !twoWays.MatchString(spelt) {

@@ -43,13 +43,8 @@ func newClock(layout *requestfile.Layout, format dialect, given units.Nanosecond
 	return clock{absent: name == "", unit: cmp.Or(given, named, format.unit), decimalComma: layout.Separator == ';', layout: dateLayouts[0]}
 }
 
-// describe says how numbers were read, if there were any.
-func (c *clock) describe() string {
-	if !c.numbers {
-		return ""
-	}
-	return cmp.Or(unitNames[c.unit], "units of "+c.unit.String())
-}
+// unitName says how numbers are read.
+func (c *clock) unitName() string { return cmp.Or(unitNames[c.unit], "units of "+c.unit.String()) }
 
 // dateLayouts leave out 01/02/2024, which may be in either month. A fraction of a second may follow in each.
 var dateLayouts = []string{
@@ -122,7 +117,7 @@ func (c *clock) number(cell []byte) (units.Nanoseconds, error) {
 	value.Mul(value, big.NewRat(int64(c.unit), 1)).Add(value, big.NewRat(1, 2))
 	nearest := new(big.Int).Quo(value.Num(), value.Denom())
 	if !nearest.IsInt64() {
-		return 0, fmt.Errorf("%s %s is centuries: set requests.time_unit, such as 1us", cell, c.describe())
+		return 0, fmt.Errorf("%s %s is centuries: set requests.time_unit, such as 1us", cell, c.unitName())
 	}
 	return units.Nanoseconds(nearest.Int64()), nil
 }

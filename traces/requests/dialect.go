@@ -42,15 +42,11 @@ type blockSizes struct {
 }
 
 func newBlockSizes(given int) blockSizes {
+	sizes := []int{1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}
 	if given > 0 {
-		return blockSizes{sizes: []int{given}, fit: []int64{0}}
+		sizes = []int{given}
 	}
-	const largest = 1 << 13
-	var b blockSizes
-	for size := 1; size <= largest; size *= 2 {
-		b.sizes, b.fit = append(b.sizes, size), append(b.fit, 0)
-	}
-	return b
+	return blockSizes{sizes: sizes, fit: make([]int64, len(sizes))}
 }
 
 func (b *blockSizes) count(input, hashes int) {

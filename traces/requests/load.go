@@ -118,8 +118,8 @@ func (l *loader) read(file *input.File) error {
 	}
 	info.Format, l.clock = l.dialect.name, newClock(l.layout, l.dialect, l.TimeUnit)
 	err := l.layout.Walk(file.Text(), l.add)
-	if reading := l.clock.describe(); reading != "" {
-		l.note("timestamps read as %s", reading)
+	if l.clock.numbers {
+		l.note("timestamps read as %s", l.clock.unitName())
 	}
 	return err
 }
@@ -136,12 +136,9 @@ func (l *loader) tokens(row *requestfile.Row, column requestfile.Column) (int, e
 }
 
 func (l *loader) add(row *requestfile.Row) error {
-	input, err := l.tokens(row, requestfile.Input)
-	if err != nil {
-		return err
-	}
-	output, err := l.tokens(row, requestfile.Output)
-	if err != nil {
+	input, inputErr := l.tokens(row, requestfile.Input)
+	output, outputErr := l.tokens(row, requestfile.Output)
+	if err := cmp.Or(inputErr, outputErr); err != nil {
 		return err
 	}
 	arrival, err := l.clock.read(row[requestfile.Time])

@@ -95,9 +95,7 @@ func (d *delimited) findHeader() (firstRow []byte, err error) {
 func (d *delimited) tryHeader(line []byte) bool {
 	return d.text.TryHeader(line, func(names []string, separator byte) bool {
 		columns, err := d.table.MapColumns(names)
-		if err == nil {
-			err = columns.Require()
-		}
+		err = cmp.Or(err, columns.Require())
 		known, filled := columns.Count(), 0
 		for _, name := range names {
 			filled += min(len(name), 1)

@@ -3,7 +3,8 @@ package input
 import (
 	"errors"
 	"fmt"
-	"io/fs"
+
+	"tiersim/internal/atomicfile"
 )
 
 // A fileError names the file at fault.
@@ -36,12 +37,7 @@ func NotTrace(cause error) error { return notTraceError{cause} }
 func IsNotTrace(err error) bool { return errors.As(err, new(notTraceError)) }
 
 // WithoutPath drops the path from an error of the system, for a message that names the file already.
-func WithoutPath(err error) error {
-	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		return inner.Err
-	}
-	return err
-}
+func WithoutPath(err error) error { return atomicfile.Cause(err) }
 
 // Damaged returns the error for data that cannot be decoded. It does not wrap its cause, so that
 // an unexpected end is not taken for the end of the content.

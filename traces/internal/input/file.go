@@ -103,9 +103,6 @@ func (in *File) Stream() io.Reader {
 	default:
 		return stored
 	}
-	if content.err != nil {
-		content.err = Damaged(in.Compression, content.err)
-	}
 	return content
 }
 
@@ -143,7 +140,7 @@ type unpacker struct {
 
 func (u *unpacker) Read(data []byte) (int, error) {
 	if u.err != nil {
-		return 0, u.err
+		return 0, Damaged(u.encoding, u.err)
 	}
 	n, err := u.decoder.Read(data)
 	if u.left -= int64(n); u.left < 0 {

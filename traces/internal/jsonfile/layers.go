@@ -68,24 +68,20 @@ func (r *rowReader) addWithin(line int, layer []byte, outer *rowReader, columns 
 		r.endMember([]byte(key))
 	}
 	r.split()
-	own, err := r.layout()
-	if err != nil {
-		return err
-	}
-	has := own.cells.Columns.Has
+	own := r.layout().cells.Columns
 	if slices.ContainsFunc(columns.Indexes[table.WeightsField:], func(of []int) bool { return len(of) > 0 }) {
 		return errors.New("the layers are objects, but other lists stand beside them: move those into each layer's object, or skip them with --columns")
 	}
 	// Lone ids would be the experts of one layer, and not a layer each.
-	if ids := own.cells.Columns.Indexes[table.IDsField]; !has(table.LayerField) && len(ids) == 1 && !bytes.HasPrefix(r.cells[ids[0]], []byte("[")) {
+	if ids := own.Indexes[table.IDsField]; !own.Has(table.LayerField) && len(ids) == 1 && !bytes.HasPrefix(r.cells[ids[0]], []byte("[")) {
 		return fmt.Errorf("%q is not a list of ids, and nothing names its layer: give each row a layer and a list", tabular.Clip(r.cells[ids[0]]))
 	}
 	for f, of := range columns.Indexes[:table.IDsField] {
-		if len(of) > 0 && !has(table.Field(f)) {
+		if len(of) > 0 && !own.Has(table.Field(f)) {
 			inherit(columns.Names[of[0]], outer.cells[of[0]])
 		}
 	}
-	if !has(table.LayerField) {
+	if !own.Has(table.LayerField) {
 		inherit("layer", layer)
 	}
 	return r.add(line)

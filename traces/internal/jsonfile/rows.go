@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tiersim/internal/tabular"
 	"tiersim/traces/internal/input"
@@ -134,19 +135,12 @@ func (r *rowReader) split() {
 }
 
 func (r *rowReader) names() []string {
-	names := make([]string, len(r.ends))
-	for i, key := range bytes.SplitN(r.keys, []byte{0}, len(names)+1)[:len(names)] {
-		names[i] = string(key)
-	}
-	return names
+	return strings.SplitN(string(r.keys), "\x00", len(r.ends)+1)[:len(r.ends)]
 }
 
 func (r *rowReader) add(line int) error {
 	r.split()
-	layout, err := r.layout()
-	if err != nil {
-		return err
-	}
+	layout := r.layout()
 	r.objects++
 	columns, typed := layout.cells.Columns, layout.typeKey >= 0
 	holdsObjects := layout.layered && !r.isInner && hasObjects(r.cells[columns.Indexes[table.IDsField][0]])
@@ -181,42 +175,36 @@ func (r *rowReader) add(line int) error {
 	return layout.notRow
 }
 
-func (r *rowReader) layout() (*layout, error) {
+func (r *rowReader) layout() *layout {
 	if r.last != nil && r.last.keys == string(r.keys) {
-		return r.last, nil
+		return r.last
 	}
 	if r.last = r.layouts[string(r.keys)]; r.last != nil {
-		return r.last, nil
+		return r.last
 	}
-	names := r.names()
 	layout := &layout{keys: string(r.keys)}
-	columns, err := r.table.MapColumns(names)
-	if columns == nil {
-		return nil, err
-	}
+	columns, err := r.table.MapColumns(r.names())
 	if all := slices.Index(columns.Simplified, "layers"); all >= 0 && !columns.Has(table.IDsField) {
 		columns.Indexes[table.IDsField] = []int{all}
 	}
 	layout.typeKey = slices.IndexFunc(columns.Simplified, func(name string) bool { return name == "type" || name == "event" })
 	layout.noIDs = err == nil && !columns.Has(table.IDsField) && table.RequestSource(columns.Simplified) == ""
 	layout.layered = len(columns.Indexes[table.IDsField]) == 1 && !columns.Has(table.LayerField) && !columns.Chosen[table.LayerField]
-	if layout.notRow = err; err == nil && !layout.layered {
-		layout.notRow = columns.Require()
+	layout.notRow, layout.cells = err, &table.CellReader{Columns: columns}
+	if !layout.layered || !isNested(r.cells[columns.Indexes[table.IDsField][0]]) {
+		layout.notRow = cmp.Or(err, columns.Require())
 	}
-	layout.cells = &table.CellReader{Columns: columns}
-	if layout.notRow == nil && (!layout.layered || isNested(r.cells[columns.Indexes[table.IDsField][0]])) {
+	if layout.notRow == nil {
 		layout.cells = table.NewCellReader(r.table, columns)
 		if r.table.Rows == 0 && (!r.isInner || columns.Has(table.TokenField)) {
 			r.table.Out.Note("JSON objects with keys %v", columns)
 		}
-	} else if layout.notRow == nil {
-		layout.notRow = columns.Require()
 	}
 	if len(r.layouts) > 256 {
 		clear(r.layouts)
 	}
 	r.layouts[layout.keys], r.last = layout, layout
-	return layout, nil
+	return layout
 }
 
 // isNested reports whether a value is a list of lists, of which the first may be null.
@@ -278,9 +266,7 @@ func (r *rowReader) declare() error {
 func (r *rowReader) header() (declared trace.Header, err error) {
 	r.split()
 	for i, key := range r.names() {
-		if err := declared.SetCell(key, r.cells[i]); err != nil {
-			return declared, err
-		}
+		err = cmp.Or(err, declared.SetCell(key, r.cells[i]))
 	}
-	return declared, nil
+	return declared, err
 }

@@ -84,10 +84,8 @@ func (s *selections) readRow(token, layer int) (err error) {
 	}
 	s.record.Reset(s.json.Line)
 	s.table.PlaceToken(&s.record, token)
-	if s.values, err = tabular.Values(s.values[:0], s.cell, false); err != nil {
-		return err
-	}
-	if err := cmp.Or(s.record.SetNumber(table.LayerField, int64(layer)), s.record.SetList(table.IDsField, s.values)); err != nil {
+	s.values, err = tabular.Values(s.values[:0], s.cell, false)
+	if err := cmp.Or(err, s.record.SetNumber(table.LayerField, int64(layer)), s.record.SetList(table.IDsField, s.values)); err != nil {
 		return err
 	}
 	return s.table.Add(&s.record)

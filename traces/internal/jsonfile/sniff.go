@@ -16,15 +16,15 @@ func Sniff(in *input.File) string {
 	if !startsAsJSON(in.TextHead) {
 		return ""
 	}
-	s := sniffer{json: tabular.NewJSON(in.Text()), format: "jsonl"}
-	for first := range s.json.Records() {
+	json, format := tabular.NewJSON(in.Text()), "jsonl"
+	for first := range json.Records() {
 		if first == '[' {
 			return "json"
 		}
-		s.search(false)
+		search(json, &format, false)
 		break
 	}
-	return s.format
+	return format
 }
 
 func startsAsJSON(head []byte) bool {
@@ -39,48 +39,37 @@ func startsAsJSON(head []byte) bool {
 	return false
 }
 
-type sniffer struct {
-	json *tabular.JSON
-	// format is the best guess so far.
-	format string
-}
-
-// search reads a value until the format is certain, and reports whether it is.
-func (s *sniffer) search(inEnvelope bool) bool {
-	for key := range s.json.Members() {
-		if s.searchMember(string(key), inEnvelope) {
+// search reads a value until the format is certain, and reports whether it is. format holds the best guess so far.
+func search(json *tabular.JSON, format *string, inEnvelope bool) bool {
+	for member := range json.Members() {
+		key := string(member)
+		switch next := json.Peek(); {
+		case tabular.Simplify(key) == "selections" && next == '[':
+			*format = "json"
+			return true
+		case key == responses.IDsKey && next == '"':
+			var start []byte
+			for part := range json.StringParts() {
+				if start = append(start, part...); len(start) >= 4 {
+					break
+				}
+			}
+			if *format = "sglang"; bytes.HasPrefix(start, []byte("k05V")) { // A .npy file starts so in base64.
+				*format = "vllm"
+			}
+			return true
+		case key == "choices":
+			*format = "vllm"
+		case key == "meta_info":
+			*format = "sglang"
+		case isWrapper(key) && next == '[' && !inEnvelope:
+			return true
+		}
+		if !responses.IsEnvelope(key) {
+			json.Skip()
+		} else if search(json, format, true) {
 			return true
 		}
 	}
-	return false
-}
-
-func (s *sniffer) searchMember(key string, inEnvelope bool) bool {
-	switch next := s.json.Peek(); {
-	case tabular.Simplify(key) == "selections" && next == '[':
-		s.format = "json"
-		return true
-	case key == responses.IDsKey && next == '"':
-		var start []byte
-		for part := range s.json.StringParts() {
-			if start = append(start, part...); len(start) >= 4 {
-				break
-			}
-		}
-		if s.format = "sglang"; bytes.HasPrefix(start, []byte("k05V")) { // A .npy file starts so in base64.
-			s.format = "vllm"
-		}
-		return true
-	case key == "choices":
-		s.format = "vllm"
-	case key == "meta_info":
-		s.format = "sglang"
-	case isWrapper(key) && next == '[' && !inEnvelope:
-		return true
-	}
-	if responses.IsEnvelope(key) {
-		return s.search(true)
-	}
-	s.json.Skip()
 	return false
 }

@@ -17,12 +17,12 @@ import (
 // A record of llama-moe-trace's binary form holds one layer's ids for a batch of tokens.
 type record struct{ layer, tokens, k int }
 
-const recordBytes = 12
+const recordBytes, largestK = 12, 1 << 10
 
 func parseRecord(raw []byte) (r record, ok bool) {
 	word := func(i int) int { return int(int32(binary.LittleEndian.Uint32(raw[4*i:]))) }
 	r = record{word(0), word(1), word(2)}
-	return r, r.layer >= 0 && r.layer < trace.MaxLayers && r.tokens >= 0 && r.tokens <= trace.MaxPosition && r.k > 0 && r.k <= 1<<10
+	return r, r.layer >= 0 && r.layer < trace.MaxLayers && r.tokens >= 0 && r.tokens <= trace.MaxPosition && r.k > 0 && r.k <= largestK
 }
 
 // Match reports whether a file starts with a record. There is no magic number, but few other files start with three such numbers.
@@ -103,6 +103,7 @@ func Read(in *input.File, t *table.Table) error {
 		t.Out.Note("llama-moe-trace binary records; a batch with a short last layer is read as prefill")
 	}
 	var next [trace.MaxLayers]int
+	var raw [4 * largestK]byte
 	var row table.Record
 	var phase trace.Phase
 	previous, end := trace.MaxLayers, 0
@@ -117,8 +118,7 @@ func Read(in *input.File, t *table.Table) error {
 		}
 		previous = r.layer
 		for range r.tokens {
-			raw, err := ids.Peek(4 * r.k)
-			if err != nil {
+			if _, err := io.ReadFull(ids, raw[:4*r.k]); err != nil {
 				return err
 			}
 			row.Reset(number)
@@ -128,9 +128,6 @@ func Read(in *input.File, t *table.Table) error {
 			}
 			t.PlaceToken(&row, next[r.layer])
 			next[r.layer]++
-			if _, err := ids.Discard(len(raw)); err != nil {
-				return err
-			}
 			if err := t.Add(&row); err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package numpy
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -37,10 +38,7 @@ func ReadNPY(in *input.File, out *trace.Builder) error {
 // addBareArray adds an array that has neither positions nor names for its axes.
 func addBareArray(ids *Array, usual trace.AxisOrder, what string, out *trace.Builder) error {
 	order, err := ids.settleAxes(usual, out)
-	if err == nil {
-		err = ids.Arrange(order)
-	}
-	if err != nil {
+	if err := cmp.Or(err, ids.Arrange(order)); err != nil {
 		return err
 	}
 	out.Note("%s, read as %v: %d layers, top %d", what, order, ids.Size[trace.LayerAxis], ids.Size[trace.RankAxis])
@@ -132,12 +130,9 @@ func ArrayIn(file *io.SectionReader) (*Array, error) {
 
 // readNPYString reads an array that is one string, as numpy.array(json.dumps(...)) makes. It returns "" for any other.
 func readNPYString(content io.Reader) (string, error) {
-	header, _, err := readNPYHeader(content)
-	if err != nil {
-		return "", err
-	}
+	header, _, headerErr := readNPYHeader(content)
 	data, err := io.ReadAll(io.LimitReader(content, 4<<20))
-	if err != nil {
+	if err := cmp.Or(headerErr, err); err != nil {
 		return "", err
 	}
 	switch kind := header.Descr.Type; {

@@ -4,6 +4,7 @@ package parquetfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -47,20 +48,16 @@ func ReadRows(in *input.File, t *table.Table) error {
 		return err
 	}
 	columns, err := t.MapColumns(file.Names())
-	if err == nil {
-		err = columns.Require()
+	if err := cmp.Or(err, columns.Require()); err != nil {
+		return err
 	}
-	if err == nil {
-		err = t.Out.Declare(declared)
-	}
-	if err != nil {
+	if err := t.Out.Declare(declared); err != nil {
 		return err
 	}
 	t.SetUnit("row")
 	t.UseColumns(columns)
 	t.Out.Note("Parquet table with columns %v", columns)
 	rows := &parquetRows{table: t}
-	defer rows.close()
 	for f, indexes := range columns.Indexes {
 		for _, index := range indexes {
 			column, err := file.Column(index)
@@ -70,6 +67,7 @@ func ReadRows(in *input.File, t *table.Table) error {
 			if err != nil {
 				return fmt.Errorf("column %q: %w", tabular.Clip(columns.Names[index]), err)
 			}
+			defer column.Close()
 			rows.columns = append(rows.columns, fieldColumn{column, table.Field(f)})
 			t.WholeRows = t.WholeRows || column.List && table.Field(f) == table.IDsField
 		}
@@ -104,12 +102,6 @@ type parquetRows struct {
 	record  table.Record
 	values  [][]byte
 	digits  []byte
-}
-
-func (p *parquetRows) close() {
-	for _, column := range p.columns {
-		column.Close()
-	}
 }
 
 // read fills the record, or returns the field at fault.

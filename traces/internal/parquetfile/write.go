@@ -1,6 +1,7 @@
 package parquetfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -110,12 +111,9 @@ func (w *Writer) Close(warnings []trace.Warning) error {
 		found.Warn(warning.Code, "%s", warning.Detail)
 	}
 	w.declared.Version, w.declared.Layers, w.declared.TopK = trace.FormatVersion, len(found.Layers), found.TopK
-	headerText, err := w.declared.JSON()
-	if err != nil {
-		return err
-	}
-	summaryText, err := json.Marshal(storedSummary{*found, w.rows})
-	if err != nil {
+	headerText, headerErr := w.declared.JSON()
+	summaryText, summaryErr := json.Marshal(storedSummary{*found, w.rows})
+	if err := cmp.Or(headerErr, summaryErr); err != nil {
 		return err
 	}
 	w.file.SetKeyValueMetadata(headerKey, string(headerText))

@@ -2,7 +2,6 @@
 package responses
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -121,11 +120,11 @@ func (r *response) addChoice(encoded *spool.File, out *trace.Builder) error {
 		return fmt.Errorf("%s: %w", IDsKey, err)
 	}
 	defer data.Close()
-	magic := make([]byte, len(npy.Magic))
-	_, _ = data.ReadAt(magic, 0) // Data too short for it is no .npy.
+	var magic [len(npy.Magic)]byte
+	_, _ = data.ReadAt(magic[:], 0) // Data too short for it is no .npy.
 	var ids *numpy.Array
 	engine := "vLLM"
-	if bytes.Equal(magic, npy.Magic[:]) {
+	if magic == npy.Magic {
 		ids, err = numpy.ArrayIn(data.Section())
 	} else {
 		engine = "SGLang"

@@ -95,17 +95,15 @@ func (c *Cursor) load() error {
 		c.rest = blocks[c.block].held
 	default:
 		next := blocks[c.block]
-		if cap(c.buffer) < next.words {
-			c.buffer = make([]int32, max(next.words, blockWords))
-		}
-		if _, err := c.log.file.ReadAt(View[byte](c.buffer[:next.words]), next.offset); err != nil {
+		c.buffer = slices.Grow(c.buffer[:0], next.words)[:next.words]
+		if _, err := c.log.file.ReadAt(View[byte](c.buffer), next.offset); err != nil {
 			// Its end must not pass for the log's.
 			if errors.Is(err, io.EOF) {
 				err = io.ErrUnexpectedEOF
 			}
 			return fmt.Errorf("cannot read a temporary file: %w", err)
 		}
-		c.rest = c.buffer[:next.words]
+		c.rest = c.buffer
 	}
 	c.block++
 	return nil

@@ -105,11 +105,8 @@ func (a *assembler) endToken() error {
 		a.pieces = append(a.pieces, piece{words: words})
 		trace.UnpackRow(words[atRow:], &a.pieces[len(a.pieces)-1].Row)
 	}
-	if err := a.endRow(); err != nil {
+	if err := cmp.Or(a.endRow(), a.errorFor(a.words, trace.CheckPlaces(&a.token))); err != nil {
 		return err
-	}
-	if err := trace.CheckPlaces(&a.token); err != nil {
-		return a.errorFor(a.words, err)
 	}
 	a.words, a.starts = a.words[:0], a.starts[:0]
 	return a.Out.Add(&a.token)

@@ -77,13 +77,14 @@ func ColumnError(columns *Columns, f Field, err error) error {
 	return fmt.Errorf("column %q: %w: %s", tabular.Clip(columns.Names[columns.Indexes[f][0]]), err, cure)
 }
 
-// SetScalar reads a cell into a field that holds one value.
+// SetScalar reads a cell into a field that holds one value. All but the position and the layer may be null.
 func (t *Table) SetScalar(r *Record, f Field, cell []byte) error {
+	if f != TokenField && f != LayerField && tabular.Null(cell) {
+		return nil
+	}
 	switch f {
 	case SeqField:
-		if !tabular.Null(cell) {
-			r.label = t.label(cell)
-		}
+		r.label = t.label(cell)
 		return nil
 	case PhaseField:
 		return r.setPhase(cell, t.phaseColumn)
@@ -92,9 +93,6 @@ func (t *Table) SetScalar(r *Record, f Field, cell []byte) error {
 	}
 	if f == LayerField && len(cell) > 0 && cell[0] > '9' {
 		cell = layerIn(cell)
-	}
-	if f == RankField && tabular.Null(cell) {
-		return nil
 	}
 	if f == TokenField && t.tokenColumn != "" && t.TextTokens > 0 {
 		// Most of such a column is text, and making an error for each cell would be slow.
@@ -157,7 +155,7 @@ var phaseWords = [...][]string{
 func (r *Record) setPhase(cell []byte, column string) error {
 	count, isNumber := tabular.Digits(cell)
 	switch {
-	case tabular.Null(cell), column == "stage" && isNumber: // A numbered stage is that of a pipeline, and not a phase.
+	case column == "stage" && isNumber: // A numbered stage is that of a pipeline, and not a phase.
 		return nil
 	case column == "isprefill" || column == "isprompt" || column == "isdecode":
 		flag, err := count == 1, error(nil)
@@ -178,7 +176,7 @@ func (r *Record) setPhase(cell []byte, column string) error {
 	return fmt.Errorf("%q is neither decode nor prefill", tabular.Clip(cell))
 }
 
-var kindWords = [...][]string{trace.Expert: {"expert", "experts", ""}, trace.KV: {"kv"}, trace.Tile: {"tile", "tiles"}}
+var kindWords = [...][]string{trace.Expert: {"expert", "experts"}, trace.KV: {"kv"}, trace.Tile: {"tile", "tiles"}}
 
 func (r *Record) setKind(cell []byte) error {
 	for kind, words := range kindWords {
@@ -186,9 +184,6 @@ func (r *Record) setKind(cell []byte) error {
 			r.Kind = trace.Kind(kind)
 			return nil
 		}
-	}
-	if tabular.Null(cell) {
-		return nil
 	}
 	return fmt.Errorf("%q is not expert, kv or tile", tabular.Clip(cell))
 }

@@ -102,10 +102,7 @@ type Columns struct {
 
 // MapColumns finds our fields among a file's columns. It passes over the columns in ignored, which are simplified.
 func MapColumns(names []string, byHand map[string]string, ignored ...string) (*Columns, error) {
-	chosen, err := ParseColumns(byHand)
-	if err != nil {
-		return nil, err
-	}
+	chosen, _ := ParseColumns(byHand) // The options were checked.
 	m := &Columns{Names: names, Simplified: make([]string, len(names))}
 	free := make([]string, len(names))
 	for i, name := range names {
@@ -259,10 +256,4 @@ func RequestSource(names []string) string {
 }
 
 // Count returns the number of columns that hold a field.
-func (m *Columns) Count() int {
-	total := 0
-	for _, columns := range m.Indexes {
-		total += len(columns)
-	}
-	return total
-}
+func (m *Columns) Count() int { return len(slices.Concat(m.Indexes[:]...)) }

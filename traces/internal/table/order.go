@@ -181,7 +181,9 @@ func (o *ordering) placeOf(words []int32) string {
 // number of runs, each counts its own. Otherwise they go by the count that they share.
 func (o *ordering) splitRuns(even bool) error {
 	type run struct{ label, number int32 }
-	numbers, runs := map[run]int32{}, []run(nil)
+	numbers := map[run]int32{}
+	// The file's order tells the sequences apart, so it also orders them.
+	o.places = nil
 	moves := o.newSurvey()
 	err := o.rewrite(func(words []int32) {
 		current := moves.add(words)
@@ -191,20 +193,15 @@ func (o *ordering) splitRuns(even bool) error {
 		}
 		number, ok := numbers[found]
 		if !ok {
-			number = int32(len(runs))
-			numbers[found], runs = number, append(runs, found)
+			number = int32(len(numbers))
+			numbers[found], o.places = number, append(o.places, number)
 		}
 		words[atSeq] = number
 	})
 	if err != nil {
 		return err
 	}
-	// The file's order has told the sequences apart, so it also orders them.
-	o.places = make([]int32, len(runs))
-	for i := range o.places {
-		o.places[i] = int32(i)
-	}
-	o.Out.Note("a position that comes again starts a new sequence: %d sequences; if a column tells them apart, name it with --columns seq=NAME", len(runs))
+	o.Out.Note("a position that comes again starts a new sequence: %d sequences; if a column tells them apart, name it with --columns seq=NAME", len(numbers))
 	if o.isSorted() {
 		return o.assemble(false)
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"slices"
 
 	"tiersim/traces/internal/spool"
@@ -45,10 +46,7 @@ func (r *repeats) add(words []int32) {
 
 func (r *repeats) endRow() {
 	if length := len(r.ids); length > 0 {
-		if r.longest == 0 {
-			r.shortest = length
-		}
-		r.shortest, r.longest = min(r.shortest, length), max(r.longest, length)
+		r.shortest, r.longest = min(cmp.Or(r.shortest, length), length), max(r.longest, length)
 		slices.Sort(r.ids)
 		r.pairs, r.largest = r.pairs+int64(length)*int64(length-1)/2, max(r.largest, r.ids[length-1])
 		r.clash = r.clash || len(slices.Compact(r.ids)) < length

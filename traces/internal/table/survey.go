@@ -2,7 +2,6 @@ package table
 
 import (
 	"hash/maphash"
-	"slices"
 
 	"tiersim/traces/internal/spool"
 	"tiersim/traces/internal/trace"
@@ -145,7 +144,7 @@ func (s *survey) runsAreEqual() bool {
 // looksLikeTokens reports whether the positions wander up and down alike in every layer, as vocabulary ids do.
 func (s *survey) looksLikeTokens() bool {
 	moves := s.unitRises + s.jumps + s.falls
-	alike := len(s.firstStreams) < 2 || slices.Equal(s.firstStreams[0].opening[:], s.firstStreams[1].opening[:])
+	alike := len(s.firstStreams) < 2 || s.firstStreams[0].opening == s.firstStreams[1].opening
 	return alike && s.falls*5 > moves && s.jumps*5 > moves && s.jumps > s.unitRises
 }
 

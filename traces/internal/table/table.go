@@ -254,10 +254,9 @@ func (t *Table) finish() (again bool, err error) {
 	if t.rankColumns > t.LongestOfAnyKind && t.longestList > 0 {
 		t.Out.Summarizer.Warn(trace.MissingRows, "there are columns for %d ranks, but no row fills more than %d: it is replayed as top %[2]d", t.rankColumns, t.longestList)
 	}
-	if t.longestList > 1 || t.longestList == 0 && t.LongestOfAnyKind > 1 {
-		t.WholeRows = true
-	}
-	order := &ordering{Table: t, ranked: t.ranksVary && t.longestList <= 1 && (t.longestList == 1 || t.LongestOfAnyKind <= 1)}
+	holdsLists := cmp.Or(t.longestList, t.LongestOfAnyKind) > 1
+	t.WholeRows = t.WholeRows || holdsLists
+	order := &ordering{Table: t, ranked: t.ranksVary && !holdsLists}
 	return order.run()
 }
 

@@ -108,10 +108,7 @@ func (c *Checker) Row(row *Row) error {
 	case len(row.Scores) != len(row.Candidates):
 		return fmt.Errorf("%d scores for %d candidates: give one for each", len(row.Scores), len(row.Candidates))
 	}
-	if err := checkFinite("weights", row.Weights); err != nil {
-		return err
-	}
-	return checkFinite("scores", row.Scores)
+	return cmp.Or(checkFinite("weights", row.Weights), checkFinite("scores", row.Scores))
 }
 
 func checkFinite(name string, values []float32) error {
@@ -138,15 +135,19 @@ func (c *Checker) IDs(ids []int32, kind Kind) error {
 	}
 	seen, list := c.seen, c.list
 	for _, id := range ids {
-		if uint32(id) >= bound {
-			return c.beyond(id)
-		}
-		if int(id) >= len(seen) {
+		switch {
+		case uint32(id) >= MaxExperts:
+			return BadID(int64(id))
+		case uint32(id) >= bound:
+			return fmt.Errorf("expert %d does not exist: %s has %d experts a layer, numbered from 0; is it the trace of this model?",
+				id, c.limitSource, c.Limit)
+		case int(id) >= len(seen):
 			seen = append(seen, make([]uint32, int(id)+1-len(seen))...)
 			c.seen = seen
 		}
 		if seen[id] == list {
-			return repeatedID(id)
+			return fmt.Errorf("id %d comes twice for one token and layer: "+
+				"record a broken capture again, remove duplicated rows, or tell sequences apart with a seq column", id)
 		}
 		seen[id] = list
 	}
@@ -175,19 +176,6 @@ func surelyDistinct(ids []int32, bound uint32) bool {
 		low, high = low|set[0], high|set[1]
 	}
 	return bits.OnesCount64(low)+bits.OnesCount64(high) == len(ids)
-}
-
-func (c *Checker) beyond(id int32) error {
-	if id < 0 || id >= MaxExperts {
-		return BadID(int64(id))
-	}
-	return fmt.Errorf("expert %d does not exist: %s has %d experts a layer, numbered from 0; is it the trace of this model?",
-		id, c.limitSource, c.Limit)
-}
-
-func repeatedID(id int32) error {
-	return fmt.Errorf("id %d comes twice for one token and layer: "+
-		"record a broken capture again, remove duplicated rows, or tell sequences apart with a seq column", id)
 }
 
 // Order checks that tokens come as a Reader promises.

@@ -110,13 +110,12 @@ func (h *Header) sizes(key string) *map[int]units.Bytes {
 }
 
 // ReadComment takes the key=value pairs of a comment line. With layer=N, its sizes are that layer's.
-func (h *Header) ReadComment(line string) error {
+func (h *Header) ReadComment(line string) (err error) {
 	layer := ""
 	for _, pair := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune("#,;\" \t", r) }) {
 		key, value, ok := strings.Cut(pair, "=")
-		var err error
 		switch {
-		case !ok:
+		case !ok || err != nil:
 		case key == "layer":
 			layer = value
 		case layer != "":
@@ -125,11 +124,8 @@ func (h *Header) ReadComment(line string) error {
 			// A comment is free text: "layers=0-7" is no count, and no error.
 			err = h.set(key, value)
 		}
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return err
 }
 
 // ReadJSON takes the keys of a JSON object. It goes by their names, so that their order does not decide between two synonyms.
@@ -196,10 +192,7 @@ func (h *Header) merge(other Header) error {
 	if other.Origin == Synthetic {
 		h.Origin = Synthetic
 	}
-	if err := mergeSizes(&h.ExpertBytes, other.ExpertBytes); err != nil {
-		return err
-	}
-	return mergeSizes(&h.DenseBytes, other.DenseBytes)
+	return cmp.Or(mergeSizes(&h.ExpertBytes, other.ExpertBytes), mergeSizes(&h.DenseBytes, other.DenseBytes))
 }
 
 func mergeSizes(into *map[int]units.Bytes, sizes map[int]units.Bytes) error {

@@ -159,7 +159,7 @@ func (c *Column) load() (err error) {
 		c.Texts[i] = bytes.Clone(kept)
 	}
 	c.level, c.value = 0, 0
-	c.release()
+	parquet.Release(c.page)
 	c.page = page
 
 	levels := int(page.NumValues())
@@ -256,18 +256,11 @@ func (c *Column) nextPage() (parquet.Page, error) {
 	}
 }
 
-func (c *Column) release() {
-	if c.page != nil {
-		parquet.Release(c.page)
-		c.page = nil
-	}
-}
-
 // Close gives the column's buffers back to the library.
 func (c *Column) Close() {
-	c.release()
+	parquet.Release(c.page)
 	if c.pages != nil {
 		_ = c.pages.Close() // It only gives buffers back.
-		c.pages = nil
 	}
+	c.page, c.pages = nil, nil
 }

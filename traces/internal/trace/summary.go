@@ -121,10 +121,15 @@ func (s *Summarizer) Add(token *Token) {
 		row := &token.Rows[i]
 		s.Kinds[row.Kind] = true
 		needed := row.Kind == Expert && token.Phase == Decode
-		s.Weights.add(len(row.Weights), needed)
-		s.Scores.add(len(row.Scores), needed)
-		s.Predicted.add(len(row.Predicted), false)
-		s.Hits.add(len(row.Hit), false)
+		if row.plain() {
+			s.Weights.add(0, needed)
+			s.Scores.add(0, needed)
+		} else {
+			s.Weights.add(len(row.Weights), needed)
+			s.Scores.add(len(row.Scores), needed)
+			s.Predicted.add(len(row.Predicted), false)
+			s.Hits.add(len(row.Hit), false)
+		}
 		if row.Kind == Expert {
 			expertRows++
 			if s.addExperts(row, at) {

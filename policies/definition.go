@@ -14,6 +14,7 @@ type Definition[T any] struct {
 	// Clairvoyant policies get Setup.NextUse. They are refused together with routing, which changes the future.
 	Clairvoyant bool
 	// Recency marks a policy that never hits once a pass is larger than its pool. Users are warned when it is.
+	// It is also told, by one more Use, when the last request that held a block of a prefix ends.
 	Recency bool
 	// Fixed marks a policy that admits nothing after its preload. It is refused where something must be admitted.
 	Fixed bool

@@ -112,9 +112,9 @@ func TestPrefetchIntoALowerPool(t *testing.T) {
 	lower := keys{"prefetch": "recorded", "cache": "4", "pools": "[{name: top, tier: vram, size: 0}, {name: main, tier: dram}]", "machine.tiers.dram.capacity": "50MB"}
 	checkByHand(t, []handCase{
 		// The first expert is read from 2 to 12, crosses by 16 and is done at 17. The guess is read by 22, and then crosses.
-		{"late", "0|1?1", lower, figures{"decode_ms": 22 + 4 + 1, "prefetch_late": 1, "hits": 0, "served/ssd": 2}},
+		{"late", "0|1?1", lower, figures{"decode_ms": 22 + 4 + 1, "prefetch_late": 1, "hits": 0, "served/ssd": 2, "expert_moved_bytes_per_token": 20e6}},
 		{"in time", "0|1?1", lower.with(keys{"engine": "{layer_overhead: 10ms}"}), figures{
-			"decode_ms": 10 + 17 + 10 + 2 + 4 + 1, "prefetch_useful": 1, "hits": 1, "pools/main/hits": 1, "fetched_bytes_per_token": 20e6,
+			"decode_ms": 10 + 17 + 10 + 2 + 4 + 1, "prefetch_useful": 1, "expert_moved_bytes_per_token": 20e6, "hits": 1, "pools/main/hits": 1, "fetched_bytes_per_token": 20e6,
 		}},
 	})
 }

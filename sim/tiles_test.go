@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"strings"
 	"testing"
 
 	"tiersim/traces"
@@ -74,5 +75,18 @@ func TestSparseTiles(t *testing.T) {
 	got := replayTokens(t, tokens, toy.with(tiled).with(keys{"cache": "4MB", "policy": "static", "overlap": "false"}))[0]
 	if got.Hits != 4 || got.Lookups != 8 || got.Columns["decode_s"] != 0.0216 {
 		t.Errorf("%d hits of %d in %v s, want 4 of 8 in 0.0216", got.Hits, got.Lookups, got.Columns["decode_s"])
+	}
+}
+
+// Three layers of four tiles go through six slots. Reading a layer's tiles in two steps must cost no hit.
+func TestNothingBeatsBeladyOnACycle(t *testing.T) {
+	given := toy.with(keys{
+		"model.layers": "3", "model.projection_bytes": "5MB", "tile_bytes": "5MB", "cache_holds": "tile", "cache": "6", "hits_only": "true",
+		"warmup": "0", "policy": "belady\nlayered-lru",
+	})
+	tokens := spell(t, strings.Repeat("0|0|0;", 19)+"0|0|0")
+	inOneStep := replayTokens(t, tokens, given.with(keys{"model.projection_bytes": "0B"}))
+	if got := replayTokens(t, tokens, given); got[0].Hits < got[1].Hits || got[1].Hits < inOneStep[1].Hits || inOneStep[0].Hits < inOneStep[1].Hits || got[1].Hits == 0 {
+		t.Errorf("belady and layered-lru hit %d and %d times, and with a layer's tiles as one step %d and %d", got[0].Hits, got[1].Hits, inOneStep[0].Hits, inOneStep[1].Hits)
 	}
 }

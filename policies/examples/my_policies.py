@@ -11,7 +11,7 @@ from typing import Any
 
 
 class MyLRU:
-    """evicts the least recently used, exactly as the built-in lru does"""
+    """evicts the least recently used, as the built-in lru does"""
 
     def __init__(self) -> None:
         self.order: OrderedDict[int, None] = OrderedDict()

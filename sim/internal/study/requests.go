@@ -175,7 +175,7 @@ func placeRequests(spec *Spec, request *placement.Request) {
 		traffic.MostBatch = max(1, traffic.MostBatch)
 		request.Sequences = traffic.MostBatch
 	}
-	request.Traffic = &placement.Traffic{
+	request.Traffic = &placement.ServingRequest{
 		BlockTokens: traffic.Trace.Info().BlockTokens, DistinctBlocks: traffic.Ceiling.Distinct, FillTiers: spec.HasMachine, KVBytes: spec.Requests.KVRoom,
 	}
 }

@@ -38,7 +38,7 @@ type Request struct {
 
 	Drive Drive
 	// Traffic is nil but for a request trace.
-	Traffic *Traffic
+	Traffic *ServingRequest
 }
 
 // MainPool is the name of the pool under study.

@@ -10,8 +10,8 @@ import (
 	"tiersim/traces"
 )
 
-// Traffic is what placement needs to know of a request trace. Its Request has the context of the longest request.
-type Traffic struct {
+// A ServingRequest is what placement needs to know of a request trace. Its Request has the context of the longest request.
+type ServingRequest struct {
 	// BlockTokens is 0 for a trace without hashes, which has no use for a pool of prefixes.
 	BlockTokens    int
 	DistinctBlocks int64

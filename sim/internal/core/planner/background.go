@@ -20,8 +20,8 @@ type background struct {
 // A flight is an object on its way up.
 type flight struct {
 	move *executor.Move
-	// fetched is what it adds to the bytes that arrive at main's tier.
-	bytes, fetched units.Bytes
+	// It adds moved to the bytes sent towards a processor, and fetched to those that arrive at main's tier.
+	moved, fetched units.Bytes
 	// level is where a guess was found. An upload has none.
 	level  int
 	upload bool
@@ -45,7 +45,7 @@ func (p *Planner) takeOff(s *objectSet, id int32, launched flight) {
 	s.flying++
 	p.flying++
 	p.counts.FetchedBytes += launched.fetched
-	p.counts.MovedBytes[s.Kind] += launched.bytes
+	p.counts.MovedBytes[s.Kind] += launched.moved
 }
 
 func (p *Planner) land(s *objectSet, id int32) {
@@ -89,7 +89,7 @@ func (p *Planner) upload(r *read) {
 			continue
 		}
 		move := p.Executor.NewMove(path, bytes, 1, executor.Label{What: "upload", Layer: s.number, ID: id})
-		p.takeOff(s, id, flight{move: move, bytes: bytes, fetched: bytes, upload: true})
+		p.takeOff(s, id, flight{move: move, moved: bytes, fetched: bytes, upload: true})
 		if s.uploads++; run.taken.path == nil {
 			p.leaving = append(p.leaving, move)
 		} else {

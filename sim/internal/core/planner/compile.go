@@ -61,6 +61,9 @@ func (p *Planner) denseReads(tiles *objectSet, first, end int32) []*read {
 		selector: tileRange{first, end, tile, int64(dense.Bytes)},
 		unit:     unit{1, all.flops / float64(dense.Bytes), all.unpack / float64(dense.Bytes)},
 	}, 0)
+	if !p.Sequential && int(end) < tiles.Counts[tiles.number] {
+		r.sparedFrom = end
+	}
 	if r.processor != p.Plan.Host {
 		r.hostShare = p.DenseShare
 	}

@@ -9,20 +9,20 @@ import (
 	"tiersim/tiers/units"
 )
 
-// Traffic is what went through main.
-type Traffic struct {
+// MainCounts is what went through main.
+type MainCounts struct {
 	Lookups, Hits int64
 	// FetchedBytes are those that arrived at main's tier.
 	FetchedBytes units.Bytes
 }
 
-func (t Traffic) minus(earlier Traffic) Traffic {
-	return Traffic{t.Lookups - earlier.Lookups, t.Hits - earlier.Hits, t.FetchedBytes - earlier.FetchedBytes}
+func (t MainCounts) minus(earlier MainCounts) MainCounts {
+	return MainCounts{t.Lookups - earlier.Lookups, t.Hits - earlier.Hits, t.FetchedBytes - earlier.FetchedBytes}
 }
 
 // Counts is what happened during some passes. Its lookups are those of main.
 type Counts struct {
-	Traffic
+	MainCounts
 	LookupBytes, HitBytes units.Bytes
 	// Served counts the lookups by the tier where the object was found.
 	Served []int64
@@ -81,7 +81,7 @@ func (p *Planner) Counts() Counts {
 
 // stageCounts is what one stage adds to Counts.
 type stageCounts struct {
-	Traffic
+	MainCounts
 	lookupBytes, hitBytes units.Bytes
 	// served is by tier, and loads by processor.
 	served    []int64

@@ -99,7 +99,11 @@ func (p *Planner) issue(s *objectSet, id int32) {
 	if !reserved {
 		return
 	}
-	guess := flight{bytes: bytes, level: st.MainLevel + below}
+	guess := flight{level: st.MainLevel + below}
+	// One that stops short of its processor counts as moved when it is needed.
+	if p.locationsFor(st, st.Processor)[st.MainLevel].path == nil {
+		guess.moved = bytes
+	}
 	from := &locations[st.place(guess.level, s.number, id)]
 	if guess.move = p.Executor.NewMove(from.path, bytes, p.Chunks, executor.Label{What: "guess", Layer: s.number, ID: id}); from.fetches {
 		guess.fetched = bytes
@@ -148,7 +152,7 @@ func (p *Planner) withdraw(s *objectSet, st *store, id int32) {
 		return
 	}
 	p.counts.FetchedBytes -= max(0, guess.fetched-delivered)
-	p.counts.MovedBytes[s.Kind] -= guess.bytes - delivered
+	p.counts.MovedBytes[s.Kind] -= max(0, guess.moved-delivered)
 	reached := st.MainLevel + 1
 	for reached < guess.level && st.TierAt(reached) < tier {
 		reached++

@@ -31,7 +31,8 @@ func (p *Planner) locate(r *read) {
 	if r.located {
 		return
 	}
-	if r.runs, r.located = r.runs[:0], true; r.store == nil || len(r.misses) == 0 && !p.streams && r.set.flying == 0 {
+	r.runs, r.located = r.runs[:0], true
+	if r.store == nil || len(r.misses) == 0 && !p.streams && r.set.flying == 0 {
 		return
 	}
 	count := int32(len(r.step.ids))
@@ -65,8 +66,10 @@ func (p *Planner) addRuns(l *locator, r *read, at, end int32, level int) {
 		id := r.step.ids[at]
 		place := st.place(level, set.number, id)
 		at, next.found, next.taken = at+next.count, &l.own[place], &l.own[place]
-		if next.move = set.guessOnItsWay(id); next.move != nil {
-			if next.taken, next.hosted, next.late = &l.own[st.MainLevel], false, level == st.MainLevel; next.late {
+		next.move = set.guessOnItsWay(id)
+		if next.move != nil {
+			next.taken, next.hosted, next.late = &l.own[st.MainLevel], false, level == st.MainLevel
+			if next.late {
 				next.found = &l.own[st.place(set.flights[id].level, set.number, id)]
 			}
 		} else if next.hosted {

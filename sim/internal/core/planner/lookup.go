@@ -12,14 +12,16 @@ func (p *Planner) lookUp(s *stage, r *read) {
 	}
 	r.hosted, r.located, r.transfers = 0, false, r.transfers[:0]
 	step, set := r.selector.choose(p, r), r.set
-	if r.step = step; len(set.guesses) > 0 {
+	r.step = step
+	if len(set.guesses) > 0 {
 		p.judgeGuesses(r)
 	}
 	if r.chain == nil || len(step.ids) == 0 {
 		r.misses = r.misses[:0]
 	} else {
 		request := &p.request
-		request.Layer, request.IDs, request.Version, request.Passing = set.number, step.ids, step.version, 0
+		request.Layer, request.IDs, request.Version = set.number, step.ids, step.version
+		request.Passing, request.SparedFrom = 0, r.sparedFrom
 		if step.version != 0 {
 			request.Recall = &r.recall
 		}
@@ -28,8 +30,11 @@ func (p *Planner) lookUp(s *stage, r *read) {
 		}
 		if p.bypasses(set) {
 			r.misses = r.chain.Peek(request)
-		} else if r.misses = r.chain.Lookup(request); set.flying+p.Uploads > 0 {
-			p.followBackground(r)
+		} else {
+			r.misses = r.chain.Lookup(request)
+			if set.flying+p.Uploads > 0 {
+				p.followBackground(r)
+			}
 		}
 		if len(s.lookups) > 1 {
 			// The misses are in the pools' own memory, which the next read might reuse.

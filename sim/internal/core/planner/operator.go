@@ -37,9 +37,10 @@ type stage struct {
 	reads, lookups []*read
 	// class is the same for stages that differ only in their layer.
 	class int
-	// only is its one lookup, if the pattern of that one's misses may fit in a word. passMask is for passOf.
-	only     *read
-	passMask int64
+	// only is nil unless the stage has one lookup, whose misses a short key can describe.
+	only *read
+	// dependsOnPass is true if the stage has reads that its key leaves out.
+	dependsOnPass bool
 	// guessAfter, if not nil, is the set of main after whose lookups the prefetcher guesses.
 	guessAfter *objectSet
 }
@@ -51,12 +52,15 @@ type read struct {
 	set *objectSet
 	// chain is that of its store, or nil.
 	chain *pools.Chain
+	// sparedFrom, unless 0, is the first id that a later read of the set covers.
+	sparedFrom int32
 	// position is the read's place in its stage.
 	position int
 
-	// The rest describes the running pass. The host computes the misses among the last hosted objects of the step.
+	// The rest describes the running pass.
 	step   *step
 	misses []pools.Miss
+	// hosted counts the objects at the end of the step that the host computes if they miss.
 	hosted int
 	// Once located, runs has the objects that are not simply at hand.
 	located bool

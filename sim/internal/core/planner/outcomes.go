@@ -8,7 +8,7 @@ import (
 	"tiersim/sim/internal/core/executor"
 )
 
-// outcomes is the planner's one shortcut. On idle hardware, a stage goes the same way whenever as many like objects
+// outcomes is the cache that makes a decode quick to simulate. On idle hardware, a stage goes the same way whenever as many like objects
 // come from the same places, and a decode has few such patterns. So each is counted, priced and simulated once.
 //
 // The key is the stage's class and its pattern of misses. It has one slot, and takes it from any other with the same hash.
@@ -60,9 +60,7 @@ func (p *Planner) classify(s *stage) {
 			s.only = s.lookups[0]
 		}
 	}
-	if len(s.lookups) < len(s.reads) && p.Executor != nil {
-		s.passMask = -1
-	}
+	s.dependsOnPass = len(s.lookups) < len(s.reads) && p.Executor != nil
 }
 
 // outcomeOf returns what a stage that has been looked up counts, and how it goes. It is valid until the next call.
@@ -149,8 +147,8 @@ func bit(set bool) uint64 {
 
 func slotOf(word uint64) uint64 { return word * golden >> (64 - slotBits) }
 
-// passOf returns the running pass if a stage has reads that its key leaves out, and else 0. Those depend only on the pass.
-func (p *Planner) passOf(s *stage) int64 { return p.passes & s.passMask }
+// passOf returns what an outcome's pass must be for it to hold.
+func (p *Planner) passOf(s *stage) int64 { return p.passes * int64(bit(s.dependsOnPass)) }
 
 func (p *Planner) claimSlot(s *stage, word uint64) *outcome {
 	slot := &p.outcomes.slots[slotOf(word)]
@@ -178,7 +176,7 @@ func (p *Planner) workOut(s *stage, reads int, o *outcome, rehearsal bool) *outc
 		p.price(s, reads, o)
 	}
 	if rehearsal {
-		p.Executor.Rehearse(&p.draft.Stage, &o.Outcome)
+		p.Executor.Rehearse(&p.priced.Stage, &o.Outcome)
 	}
 	return o
 }

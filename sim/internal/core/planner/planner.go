@@ -22,7 +22,7 @@ type Planner struct {
 	costs *engine.Costs
 	// layers holds the blocks that are replayed, and then the head.
 	layers []layer
-	// launches is that of a whole pass: of one token, and of several.
+	// launches counts those of a whole pass, first if it has one token and then if it has several.
 	launches [2]engine.Launches
 	handoff  units.Nanoseconds
 	// main lists the sets that main serves, by layer.
@@ -56,7 +56,7 @@ type Planner struct {
 
 	rows      rowFinder
 	request   pools.Request
-	draft     draft
+	priced    pricedStage
 	outcomes  outcomes
 	sequences sequences
 	routing   routing
@@ -77,9 +77,9 @@ func New(config Config) *Planner {
 }
 
 // Run takes a pass through the model, and returns what it did in main. Only a scored pass adds to Counts.
-func (p *Planner) Run(pass *schedule.Pass, scored bool) (Traffic, error) {
+func (p *Planner) Run(pass *schedule.Pass, scored bool) (MainCounts, error) {
 	p.begin(pass, scored)
-	before := p.counts.Traffic
+	before := p.counts.MainCounts
 	if p.Executor != nil {
 		p.Executor.Spend("draft", pass.Overhead)
 		p.Executor.Spend("token overhead", p.costs.Overhead(&engine.Launches{Passes: 1}))
@@ -142,8 +142,8 @@ func (p *Planner) execute(o *outcome) {
 	if p.hostWorked = p.hostWorked || o.hostWorks; o.rehearsed {
 		p.Executor.Repeat(&o.Outcome)
 	} else {
-		p.draft.Background, p.leaving = p.leaving, p.leaving[:0]
-		p.Executor.Run(&p.draft.Stage)
+		p.priced.Background, p.leaving = p.leaving, p.leaving[:0]
+		p.Executor.Run(&p.priced.Stage)
 	}
 	if len(p.waitingUploads) > 0 {
 		p.releaseUploads()

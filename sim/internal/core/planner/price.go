@@ -9,16 +9,16 @@ import (
 	"tiersim/tiers/units"
 )
 
-// A draft is a stage of the running pass, priced and ready for the executor.
-type draft struct {
+// A pricedStage is a stage of the running pass, ready for the executor.
+type pricedStage struct {
 	executor.Stage
 	// loads holds all that each task reads, at hand or not.
 	loads []engine.Load
 }
 
-// price drafts the first reads of a stage, and notes its work in an outcome. A rehearsal takes the guesses on their way as arrived.
+// price turns the first reads of a stage into tasks and needs, and notes its work in an outcome. A rehearsal takes the guesses on their way as arrived.
 func (p *Planner) price(s *stage, reads int, o *outcome) {
-	d := &p.draft
+	d := &p.priced
 	d.Label, d.Overlap = s.label, p.Overlap
 	d.Tasks, d.loads, d.Needs, d.Background = d.Tasks[:0], d.loads[:0], d.Needs[:0], nil
 	for _, r := range s.reads[:reads] {
@@ -37,7 +37,7 @@ func (p *Planner) price(s *stage, reads int, o *outcome) {
 }
 
 // assign gives each object of a read to a processor: as work at hand, or as a need.
-func (p *Planner) assign(d *draft, r *read, o *outcome) {
+func (p *Planner) assign(d *pricedStage, r *read, o *outcome) {
 	awaits := func(run *run) bool { return run.taken.path != nil || run.move != nil && !o.rehearsed }
 	// Each processor has all of its part to work on, of which some is awaited.
 	var own, host struct{ all, awaited amount }
@@ -70,9 +70,10 @@ func (p *Planner) assign(d *draft, r *read, o *outcome) {
 		if run.hosted {
 			need.Task = hostTask
 		}
-		if run.move == nil {
+		if need.Path != nil {
 			o.moved[r.set.Kind] += need.Bytes * units.Bytes(run.count)
-		} else if !o.rehearsed {
+		}
+		if !o.rehearsed {
 			need.Move = run.move
 		}
 		d.Needs = append(d.Needs, need)
@@ -83,7 +84,7 @@ func (p *Planner) assign(d *draft, r *read, o *outcome) {
 }
 
 // addWork adds an amount of a read to a processor's task for its operator, and returns the place of that task.
-func (p *Planner) addWork(d *draft, r *read, processor int, all, awaited amount) int {
+func (p *Planner) addWork(d *pricedStage, r *read, processor int, all, awaited amount) int {
 	if all.units == 0 || r.unit.bytes == 0 && r.unit.flops == 0 {
 		return executor.NoTask
 	}

@@ -50,10 +50,12 @@ func (q *sequences) follow(p *Planner) {
 		return
 	}
 	resized, size := false, p.PageTokens
+	for _, number := range p.pass.Ended {
+		q.enter(number, lane{seq: -1}, size)
+	}
 	for _, span := range p.pass.Spans {
 		now := lane{span.Seq, span.Position, span.Position + span.Tokens}
-		q.freePages(span.Lane, now, size)
-		q.lanes[span.Lane] = now
+		q.enter(span.Lane, now, size)
 		if claimed := (now.end + size - 1) / size * size; claimed != q.claimed[span.Lane] {
 			q.claimed[span.Lane], resized = claimed, true
 		}
@@ -63,9 +65,10 @@ func (q *sequences) follow(p *Planner) {
 	}
 }
 
-// freePages forgets a lane's pages that a window has left behind, or all of them if its sequence is over.
-func (q *sequences) freePages(number int, now lane, size int) {
+// enter moves a lane on. It forgets the pages that a window has left behind, or all of them if the sequence is over.
+func (q *sequences) enter(number int, now lane, size int) {
 	before := q.lanes[number]
+	q.lanes[number] = now
 	for _, s := range q.paged {
 		kept := (before.end + size - 1) / size
 		if before.seq == now.seq {

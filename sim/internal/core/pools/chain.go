@@ -33,6 +33,8 @@ type Request struct {
 	IDs []int32
 	// Passing is how many of the last IDs the top pool must not admit.
 	Passing int
+	// SparedFrom, unless 0, is the first id of those that the layer may read next. They are evicted as late as the step's own.
+	SparedFrom int32
 	// Version is 0 unless the step comes again and again. It then changes whenever the IDs do,
 	// Recall keeps the answer, and a Miss may stand for several objects.
 	Version int64

@@ -59,7 +59,7 @@ type Counts struct {
 type Pool struct {
 	Config
 	policyName string
-	// fixed is true if the policy admits only its pins. changes then grows whenever the content does.
+	// fixed is true if the policy admits only its pins, and no Future must hear of every lookup. changes then grows whenever the content does.
 	fixed   bool
 	changes int64
 	// recency is true if it goes by when objects were last used.
@@ -132,7 +132,7 @@ const absent, resident = occupancy.Absent, occupancy.Resident
 func New(config Config, recipe Recipe) (*Pool, error) {
 	p := &Pool{
 		Config: config, policyName: recipe.Definition.Name, future: recipe.Future, follower: recipe.Follower, plain: recipe.Plain,
-		fixed: recipe.Definition.Fixed, recency: recipe.Definition.Recency, clock: resident,
+		fixed: recipe.Definition.Fixed && recipe.Future == nil, recency: recipe.Definition.Recency, clock: resident,
 	}
 	p.counts = &p.unscored
 	p.layers = make([]layerIndex, config.Layers[len(config.Layers)-1]+1)

@@ -45,6 +45,9 @@ func (p *Pool) use(request *Request, ids []int32, passing int) []Miss {
 		counts.BytesIn += taken
 		p.hasFed = true
 		p.changes++
+		for id := request.SparedFrom; id > 0 && int(id) < p.PerLayer; id++ {
+			p.stamp(part, at.base+policies.Object(id))
+		}
 		p.fit(part)
 	}
 	return missed
@@ -214,11 +217,18 @@ func (p *Pool) spare(running *Request) {
 	at := &p.layers[running.Layer]
 	p.busyPart = at.part
 	for _, id := range running.IDs {
-		if object := at.base + policies.Object(id); at.part.State[object] >= resident {
-			at.part.State[object] = p.clock
+		if object := at.base + policies.Object(id); p.stamp(at.part, object) {
 			p.busyCost += p.costOf(p.bytesOf(at.part, object))
 		}
 	}
+}
+
+// stamp spares an object until the next step, and reports whether the pool has it.
+func (p *Pool) stamp(part *part, object policies.Object) bool {
+	if part.State[object] >= resident {
+		part.State[object] = p.clock
+	}
+	return part.State[object] >= resident
 }
 
 // reserve makes room for a guess, unless that would evict what is spared or another guess.

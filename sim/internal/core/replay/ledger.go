@@ -22,7 +22,7 @@ type PassRecord struct {
 	// Tokens are those committed.
 	Tokens int
 	Times  executor.Times
-	planner.Traffic
+	planner.MainCounts
 	seq int
 }
 

@@ -207,7 +207,7 @@ func (r *run) runPass(number int64, pass *schedule.Pass) error {
 	}
 	before := r.times()
 	var err error
-	if record.Traffic, err = r.planner.Run(pass, r.scoring); err != nil {
+	if record.MainCounts, err = r.planner.Run(pass, r.scoring); err != nil {
 		return fmt.Errorf("%s: %w", r.name, err)
 	}
 	record.Times = r.times().Minus(before)

@@ -20,6 +20,8 @@ type Pass struct {
 	Overhead units.Nanoseconds
 	// Fits is true if the scheduler has made room for the KV of all Spans beside their processors, so that no pool is asked for it.
 	Fits bool
+	// Ended lists lanes whose sequences have ended since the last pass.
+	Ended []int
 	// A pass with no Spans runs nothing. Its scheduler wants to be asked again when a transfer ends, or at Wake.
 	Wake units.Nanoseconds
 }

@@ -68,6 +68,8 @@ type Scheduler struct {
 	// own is the KV that they have outside the top pool of prefixes.
 	own  units.Bytes
 	warm bool
+	// spilling is true while the one request under way will outgrow the memory for KV.
+	spilling bool
 	// lanes lists the places in the batch that are free, if each request has pages of its own.
 	lanes []int
 
@@ -90,10 +92,9 @@ type job struct {
 	admitted      units.Nanoseconds
 	loading       executor.Stage
 	// writes is what each pool is sent once the prompt has been read.
-	writes []pools.Write
-	// spills is true if its KV will outgrow the memory for it.
-	begun, spills bool
-	standIn       traces.Reader
+	writes  []pools.Write
+	begun   bool
+	standIn traces.Reader
 }
 
 // NewScheduler returns a scheduler that has admitted nothing.
@@ -123,13 +124,16 @@ func (s *Scheduler) Close() error {
 
 // Next implements [schedule.Scheduler].
 func (s *Scheduler) Next(now units.Nanoseconds) (*schedule.Pass, error) {
+	if len(s.pass.Spans) > 0 {
+		s.pass.Ended = s.pass.Ended[:0]
+	}
 	if err := s.endPass(now); err != nil {
 		return nil, err
 	}
 	if err := s.admit(now); err != nil {
 		return nil, err
 	}
-	s.pass, s.started = schedule.Pass{Tokens: s.pass.Tokens[:0], Spans: s.pass.Spans[:0], Wake: tiers.Never}, now
+	s.pass, s.started = schedule.Pass{Tokens: s.pass.Tokens[:0], Spans: s.pass.Spans[:0], Ended: s.pass.Ended, Wake: tiers.Never}, now
 	switch {
 	case len(s.prompting) > 0 && !s.prompting[0].loading.Running():
 		return &s.pass, s.prefill(s.prompting[0], now)
@@ -164,7 +168,7 @@ func (s *Scheduler) admit(now units.Nanoseconds) (err error) {
 			j.lane, s.lanes = s.lanes[last], s.lanes[:last]
 		}
 		j.own = max(0, min(s.memory.KVOf(j.end), s.memory.KVBytes)-s.memory.BlockBytes*units.Bytes(len(j.held)))
-		j.spills = s.memory.Lanes == 0 && s.memory.KVOf(j.end) > s.memory.KVBytes
+		s.spilling = s.memory.Lanes == 0 && s.memory.KVOf(j.end) > s.memory.KVBytes
 		j.writes = slices.Clone(s.claim(j.own))
 		// The last token of a prompt is always computed, for its logits.
 		j.Arrival, j.Reused = s.arrival(request), min(s.mover.load(&j.loading, blocks), request.Input-1)
@@ -180,7 +184,7 @@ func (s *Scheduler) hasPlaceFor(request *requests.Request) bool {
 	switch {
 	case s.memory.Lanes > 0:
 		return len(s.lanes) > 0
-	case underWay == 0 || underWay == s.Batch:
+	case underWay == 0 || underWay == s.Batch || s.spilling:
 		return underWay == 0
 	}
 	needed := s.memory.KVOf(request.Input + decodeTokens(request))
@@ -230,8 +234,7 @@ func (s *Scheduler) decode() (err error) {
 func (s *Scheduler) addSpan(j *job, tokens, committed int) {
 	s.pass.Spans = append(s.pass.Spans, schedule.Span{Seq: int(j.place), Lane: j.lane, Position: j.position, Tokens: tokens, Committed: committed})
 	j.position += committed
-	// A request that outgrows the memory runs alone.
-	s.pass.Fits = s.memory.Lanes == 0 && !j.spills
+	s.pass.Fits = s.memory.Lanes == 0 && !s.spilling
 }
 
 // endPass moves on the requests of the pass that has just run.
@@ -261,8 +264,11 @@ func (s *Scheduler) finish(j *job, now units.Nanoseconds) error {
 	if s.memory.SharesBlocks {
 		s.Cache.Release(j.held)
 	}
-	if s.mover.write(s.claim(-j.own)); s.memory.Lanes > 0 {
-		s.lanes = append(s.lanes, j.lane)
+	s.mover.write(s.claim(-j.own))
+	spilled := s.spilling
+	s.spilling = false
+	if s.memory.Lanes > 0 {
+		s.lanes, s.pass.Ended = append(s.lanes, j.lane), append(s.pass.Ended, j.lane)
 	}
 	if j.standIn != nil {
 		s.standIns.free = append(s.standIns.free, j.standIn)
@@ -270,7 +276,7 @@ func (s *Scheduler) finish(j *job, now units.Nanoseconds) error {
 	if j.place < s.Warmup {
 		return nil
 	}
-	if j.spills {
+	if spilled {
 		s.Spills++
 	}
 	j.Decode = now - j.Arrival - j.FirstToken()

@@ -25,7 +25,7 @@ func (n *Node) Decode(into any) error {
 var nodeType = reflect.TypeFor[*Node]()
 
 func (n *Node) decode(into reflect.Value, path string) error {
-	if n.Shape == Null {
+	if n.Kind == Null {
 		return n.fail(path, errors.New("it has no value: give one, or remove the key"))
 	}
 	if into.Type() == nodeType {
@@ -50,7 +50,7 @@ func (n *Node) decode(into reflect.Value, path string) error {
 			return n.decodeMapping(into, path)
 		}
 	}
-	if n.Shape != Scalar {
+	if n.Kind != Scalar {
 		return n.fail(path, errors.New("expected a single value; to try several, list them under \"sweep:\" in a scenario"))
 	}
 	if err := decodeText(n.Text, into); err != nil {
@@ -87,7 +87,7 @@ func decodeText(text string, into reflect.Value) error {
 }
 
 func (n *Node) decodeList(into reflect.Value, path string) error {
-	if n.Shape != List {
+	if n.Kind != List {
 		into.Set(reflect.MakeSlice(into.Type(), 1, 1))
 		return n.decode(into.Index(0), path)
 	}
@@ -101,7 +101,7 @@ func (n *Node) decodeList(into reflect.Value, path string) error {
 }
 
 func (n *Node) decodeMapping(into reflect.Value, path string) error {
-	if n.Shape != Mapping {
+	if n.Kind != Mapping {
 		return n.fail(path, fmt.Errorf("expected keys and values, not %.80q", n))
 	}
 	if into.Kind() == reflect.Struct {
@@ -124,10 +124,10 @@ func (n *Node) decodeStruct(into reflect.Value, path string) error {
 		if slices.Contains(keys, Key(key)) {
 			continue
 		}
-		if digits, _ := number.Cut(key); digits != "" && n.Items[i].Shape == Null {
+		if digits, _ := number.Cut(key); digits != "" && n.Items[i].Kind == Null {
 			return n.Items[i].fail(path, fmt.Errorf("a comma before %q splits a number in two: write a decimal point", key))
 		}
-		if name, value, joined := strings.Cut(key, ":"); joined && n.Items[i].Shape == Null {
+		if name, value, joined := strings.Cut(key, ":"); joined && n.Items[i].Kind == Null {
 			return n.Items[i].fail(path, fmt.Errorf("put a space after the colon: %.80q", name+": "+value))
 		}
 		return n.Items[i].fail(path, suggest.Unknown("key", key, keys))

@@ -27,7 +27,7 @@ func encode(value reflect.Value, from Place) *Node {
 		text, _ := custom.MarshalText()
 		node.Text = string(text)
 	case value.Kind() == reflect.Struct:
-		node.Shape = Mapping
+		node.Kind = Mapping
 		keys, fields := keysOf(value.Type())
 		for i, field := range fields {
 			inner := value.FieldByIndex(field.Index)
@@ -36,11 +36,11 @@ func encode(value reflect.Value, from Place) *Node {
 			}
 		}
 	case value.Kind() == reflect.Slice:
-		node.Shape = List
+		node.Kind = List
 		for _, item := range value.Seq2() {
 			node.Items = append(node.Items, encode(item, from))
 		}
-		if len(node.Items) == 1 && node.Items[0].Shape == Scalar {
+		if len(node.Items) == 1 && node.Items[0].Kind == Scalar {
 			return node.Items[0]
 		}
 	case value.CanFloat():
@@ -48,7 +48,7 @@ func encode(value reflect.Value, from Place) *Node {
 	default:
 		node.Text = fmt.Sprint(value)
 	}
-	if node.Text == "" && len(node.Items) == 0 && node.Shape != Mapping {
+	if node.Text == "" && len(node.Items) == 0 && node.Kind != Mapping {
 		return nil
 	}
 	return node

@@ -49,7 +49,7 @@ func (n *Node) Locate(err error) error {
 	at, path := n, strings.Split(invalid.path, ".")
 	for depth, key := range path {
 		next := at.Get(key)
-		if i, err := strconv.Atoi(key); err == nil && at.Shape == List && i >= 0 && i < len(at.Items) {
+		if i, err := strconv.Atoi(key); err == nil && at.Kind == List && i >= 0 && i < len(at.Items) {
 			next = at.Items[i]
 			path[depth] = itemName(next, i)
 		}

@@ -30,12 +30,12 @@ func (p Place) String() string {
 
 func (p Place) isFlag() bool { return strings.HasPrefix(p.Source, "--") }
 
-// Shape tells what a Node holds.
-type Shape uint8
+// Kind tells what a Node holds.
+type Kind uint8
 
-// The shapes of a Node.
+// The kinds of Node.
 const (
-	Scalar Shape = iota
+	Scalar Kind = iota
 	List
 	Mapping
 	Null
@@ -44,7 +44,7 @@ const (
 // A Node is a value in a settings tree.
 type Node struct {
 	Place Place
-	Shape Shape
+	Kind  Kind
 	// Text is the value of a Scalar.
 	Text string
 	// Keys are those of a Mapping, as written.
@@ -57,7 +57,7 @@ type Node struct {
 func NewScalar(text string, place Place) *Node { return &Node{Place: place, Text: text} }
 
 // NewMapping returns a mapping with no keys.
-func NewMapping(place Place) *Node { return &Node{Place: place, Shape: Mapping} }
+func NewMapping(place Place) *Node { return &Node{Place: place, Kind: Mapping} }
 
 // Key returns the canonical spelling of a key: "N-CPU-MoE" is "n_cpu_moe".
 func Key(key string) string {
@@ -118,11 +118,11 @@ func (n *Node) String() string {
 	parts := make([]string, len(n.Items))
 	for i, item := range n.Items {
 		parts[i] = item.String()
-		if n.Shape == Mapping {
+		if n.Kind == Mapping {
 			parts[i] = Key(n.Keys[i]) + ": " + parts[i]
 		}
 	}
-	switch n.Shape {
+	switch n.Kind {
 	case List:
 		return "[" + strings.Join(parts, ", ") + "]"
 	case Mapping:

@@ -42,7 +42,7 @@ func Parse(data []byte, from Place) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	if root.Shape != Mapping {
+	if root.Kind != Mapping {
 		return nil, root.Errorf("expected lines of the form \"key: value\"")
 	}
 	return root, nil
@@ -69,7 +69,7 @@ func ParseValue(data []byte, from Place) (*Node, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case next.Shape == Null:
+		case next.Kind == Null:
 		case root != nil:
 			return nil, next.Errorf("a second document starts here: remove the \"---\", or split the file")
 		default:
@@ -103,10 +103,10 @@ func (c *converter) convert(source *yaml.Node, depth int) (*Node, error) {
 	case yaml.AliasNode:
 		return c.convert(source.Alias, depth+1)
 	case yaml.MappingNode:
-		node.Shape = Mapping
+		node.Kind = Mapping
 		return node, c.fillMapping(node, source, depth)
 	case yaml.SequenceNode:
-		node.Shape = List
+		node.Kind = List
 		for _, item := range source.Content {
 			value, err := c.convert(item, depth+1)
 			if err != nil {
@@ -117,7 +117,7 @@ func (c *converter) convert(source *yaml.Node, depth int) (*Node, error) {
 	default:
 		node.Text = strings.TrimSpace(source.Value)
 		if source.ShortTag() == "!!null" {
-			node.Shape, node.Text = Null, ""
+			node.Kind, node.Text = Null, ""
 		}
 	}
 	return node, nil
@@ -142,7 +142,7 @@ func (c *converter) fillMapping(node *Node, source *yaml.Node, depth int) error 
 		switch line, again := firstLine[Key(key.Value)]; {
 		case key.Kind != yaml.ScalarNode:
 			return value.Errorf("a list or a mapping stands where a key belongs: remove the extra brackets")
-		case key.ShortTag() == "!!merge" && value.Shape == List:
+		case key.ShortTag() == "!!merge" && value.Kind == List:
 			merged = append(merged, value.Items...)
 		case key.ShortTag() == "!!merge":
 			merged = append(merged, value)
@@ -154,7 +154,7 @@ func (c *converter) fillMapping(node *Node, source *yaml.Node, depth int) error 
 		}
 	}
 	for _, base := range merged {
-		if base.Shape != Mapping {
+		if base.Kind != Mapping {
 			return base.Errorf("\"<<\" takes keys and values: give the alias of a mapping")
 		}
 		for i, key := range base.Keys {

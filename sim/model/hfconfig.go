@@ -37,7 +37,7 @@ func isHFConfig(root *config.Node) bool {
 
 func fromHFConfig(root *config.Node, name, quant string) (*Model, error) {
 	c := &hfConfig{root: root, text: root}
-	if nested := given(root, "text_config"); nested != nil && nested.Shape == config.Mapping {
+	if nested := given(root, "text_config"); nested != nil && nested.Kind == config.Mapping {
 		c.text = nested
 	}
 	family, err := c.family()
@@ -107,7 +107,7 @@ func (c *hfConfig) ownQuant() string {
 // given returns the value of the first of keys that is there and not null.
 func given(mapping *config.Node, keys ...string) *config.Node {
 	for _, key := range keys {
-		if value := mapping.Get(key); value != nil && value.Shape != config.Null {
+		if value := mapping.Get(key); value != nil && value.Kind != config.Null {
 			return value
 		}
 	}
@@ -187,7 +187,7 @@ func (c *hfConfig) list(key string) []*config.Node {
 	if value == nil {
 		return nil
 	}
-	if value.Shape != config.List {
+	if value.Kind != config.List {
 		c.fail(value.Errorf("%s: expected a list, not %.60q", key, value))
 		return nil
 	}

@@ -119,7 +119,7 @@ func choiceIn(keys *config.Node, key string, asker config.Place) *config.Node {
 }
 
 func (b *builder) modelKeys(value, quant *config.Node) (*config.Node, error) {
-	if value.Shape == config.Mapping {
+	if value.Kind == config.Mapping {
 		return value, nil
 	}
 	quantName := ""
@@ -166,11 +166,11 @@ func set(node *config.Node, path []string, value *config.Node) (*config.Node, er
 	if len(path) == 0 {
 		return value, nil
 	}
-	switch node.Shape {
+	switch node.Kind {
 	case config.Mapping:
 		inner := cmp.Or(node.Get(path[0]), config.NewMapping(value.Place))
 		var err error
-		if path[0] == "policy" && len(path) > 1 && inner.Shape == config.Scalar {
+		if path[0] == "policy" && len(path) > 1 && inner.Kind == config.Scalar {
 			if inner, err = settings.SplitChoice(inner); err != nil {
 				return nil, err
 			}

@@ -31,7 +31,7 @@ func (s *Scenario) SetValues(source, key string, values []*config.Node) error {
 	if len(values) > 1 && slices.Contains(settings.OutputKeys, added.key) {
 		return fmt.Errorf("%s: %s is the same for all runs: give one value", source, added.key)
 	}
-	if only := added.values[0]; len(values) == 1 && only.Shape == config.Mapping && slices.Contains(groups, added.key) {
+	if only := added.values[0]; len(values) == 1 && only.Kind == config.Mapping && slices.Contains(groups, added.key) {
 		for _, inner := range flatten(added.key+".", only) {
 			s.setAxis(axis{inner.Key, []*config.Node{inner.Value}})
 		}

@@ -39,7 +39,7 @@ func (s *Scenario) Resolved(library *settings.Library) ([]byte, error) {
 		if len(a.values) == 1 {
 			keys = put(keys, a.key, a.values[0])
 		} else {
-			keys, sweep = keys.Without(a.key), put(sweep, a.key, &config.Node{Shape: config.List, Items: a.values})
+			keys, sweep = keys.Without(a.key), put(sweep, a.key, &config.Node{Kind: config.List, Items: a.values})
 		}
 	}
 	keys, err := inlineMachine(keys, library)
@@ -50,7 +50,7 @@ func (s *Scenario) Resolved(library *settings.Library) ([]byte, error) {
 	if len(sweep.Keys) > 0 {
 		keys = keys.With("sweep", sweep)
 	}
-	variants := &config.Node{Shape: config.List}
+	variants := &config.Node{Kind: config.List}
 	for _, v := range s.variants {
 		item := config.NewMapping(config.Place{}).With("name", config.NewScalar(v.name, config.Place{}))
 		for _, override := range v.overrides {
@@ -107,12 +107,12 @@ func portable(key string, value *config.Node) *config.Node {
 	}
 	for i, item := range value.Items {
 		itemKey := key
-		if value.Shape == config.Mapping {
+		if value.Kind == config.Mapping {
 			itemKey = config.Key(value.Keys[i])
 		}
 		value = value.WithItem(i, portable(itemKey, item))
 	}
-	if value.Shape != config.Scalar || !slices.Contains(pathKeys, key) || settings.IsPreset(key, value.Text) {
+	if value.Kind != config.Scalar || !slices.Contains(pathKeys, key) || settings.IsPreset(key, value.Text) {
 		return value
 	}
 	path, err := filepath.Abs(settings.Path(value))
@@ -127,24 +127,24 @@ var plainValue = regexp.MustCompile(`^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$`)
 // toYAML quotes whatever a YAML reader would otherwise take for something else than text.
 func toYAML(key string, node *config.Node, depth int) *yaml.Node {
 	converted := &yaml.Node{Kind: yaml.SequenceNode}
-	if node.Shape == config.Scalar {
+	if node.Kind == config.Scalar {
 		if converted.Kind, converted.Value = yaml.ScalarNode, node.Text; key == "name" || !plainValue.MatchString(node.Text) {
 			_ = converted.Encode(node.Text)
 		}
 		return converted
 	}
-	nested := slices.ContainsFunc(node.Items, func(item *config.Node) bool { return item.Shape != config.Scalar })
+	nested := slices.ContainsFunc(node.Items, func(item *config.Node) bool { return item.Kind != config.Scalar })
 	if depth > 0 && !nested {
 		converted.Style = yaml.FlowStyle
 	}
 	for i, item := range node.Items {
-		if node.Shape == config.Mapping {
+		if node.Kind == config.Mapping {
 			key = node.Keys[i]
 			converted.Content = append(converted.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key})
 		}
 		converted.Content = append(converted.Content, toYAML(key, item, depth+1))
 	}
-	if node.Shape == config.Mapping {
+	if node.Kind == config.Mapping {
 		converted.Kind = yaml.MappingNode
 	}
 	return converted

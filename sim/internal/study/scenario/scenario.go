@@ -110,7 +110,7 @@ func flatten(prefix string, mapping *config.Node) []Assignment {
 	var assignments []Assignment
 	for i, key := range mapping.Keys {
 		key, value := canonical(prefix+key), mapping.Items[i]
-		if value.Shape == config.Mapping && slices.Contains(groups, key) {
+		if value.Kind == config.Mapping && slices.Contains(groups, key) {
 			assignments = append(assignments, flatten(key+".", value)...)
 		} else {
 			assignments = append(assignments, Assignment{key, value})
@@ -129,7 +129,7 @@ func canonical(key string) string {
 }
 
 func (s *Scenario) readSweep(prefix string, sweep *config.Node) error {
-	if sweep.Shape != config.Mapping {
+	if sweep.Kind != config.Mapping {
 		return sweep.Errorf("sweep: expected keys, each with a list of values, such as \"cache: [1GiB, 2GiB]\"")
 	}
 	if err := checkKeys(sweep); err != nil {
@@ -140,14 +140,14 @@ func (s *Scenario) readSweep(prefix string, sweep *config.Node) error {
 		switch {
 		case slices.ContainsFunc(s.sweep, func(a axis) bool { return sameKey(a.key, key) }):
 			return values.Errorf("sweep: %s is given twice: keep one", key)
-		case values.Shape == config.Mapping:
+		case values.Kind == config.Mapping:
 			if err := s.readSweep(key+".", values); err != nil {
 				return err
 			}
 			continue
 		case slices.Contains(settings.OutputKeys, key):
 			return values.Errorf("%s is the same for all runs: move it out of \"sweep:\"", key)
-		case values.Shape == config.Scalar:
+		case values.Kind == config.Scalar:
 			values = &config.Node{Items: []*config.Node{values}}
 		case len(values.Items) == 0:
 			return values.Errorf("sweep: %s has no values: list some, or remove it", key)

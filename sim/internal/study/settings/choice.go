@@ -63,10 +63,10 @@ var nextParam = regexp.MustCompile(`:\s*[A-Za-z_][\w-]*\s*=`)
 
 // SplitChoice turns "name:param=value:…" into a mapping with those keys and "name".
 func SplitChoice(node *config.Node) (*config.Node, error) {
-	if node.Shape == config.Mapping {
+	if node.Kind == config.Mapping {
 		return node, nil
 	}
-	if node.Shape != config.Scalar {
+	if node.Kind != config.Scalar {
 		return nil, node.Errorf("expected one name, not %s; to try several, list them under \"sweep:\"", node)
 	}
 	split, text := config.NewMapping(node.Place), node.Text

@@ -35,7 +35,7 @@ type modelKey struct {
 // Forget drops the machines and inline models, since a sweep may have one for each run. Files stay as they were read.
 func (l *Library) Forget() {
 	clear(l.machines)
-	maps.DeleteFunc(l.models, func(key modelKey, _ *model.Model) bool { return key.node.Shape == config.Mapping })
+	maps.DeleteFunc(l.models, func(key modelKey, _ *model.Model) bool { return key.node.Kind == config.Mapping })
 }
 
 // Path returns the file that a value names, which is relative to where the value was written.
@@ -54,7 +54,7 @@ func Path(node *config.Node) string {
 
 // open returns the keys of a preset or a file.
 func (l *Library) open(node *config.Node, what string, presets func() []string, preset func(string) ([]byte, bool)) (*config.Node, error) {
-	switch node.Shape {
+	switch node.Kind {
 	case config.Mapping:
 		return node, nil
 	case config.List:
@@ -157,7 +157,7 @@ func IsPreset(key, value string) bool {
 // Model returns a model in a quantisation, which may be empty.
 func (l *Library) Model(node *config.Node, quant string) (*model.Model, error) {
 	return l.models.Get(modelKey{node, quant}, func() (*model.Model, error) {
-		switch node.Shape {
+		switch node.Kind {
 		case config.List:
 			return nil, node.Errorf("expected one model; to try several, list them under \"sweep:\"")
 		case config.Mapping:

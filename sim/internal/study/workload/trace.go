@@ -96,7 +96,7 @@ func ShapeOf(m *model.Model) traces.Shape {
 
 // Recorded returns the trace that a setting names. The model may be nil.
 func (s *TraceCache) Recorded(ctx context.Context, name *config.Node, run *settings.Settings, m *model.Model) (*Trace, error) {
-	if name.Shape != config.Scalar {
+	if name.Kind != config.Scalar {
 		return nil, name.Errorf("expected one trace: a folder or a glob is one workload, and a list goes under \"sweep:\"")
 	}
 	path := name.Text

@@ -143,10 +143,10 @@ var requestCases = []handCase{
 	{"a request that spills runs alone", "0 12 3 1 2 3; 0 3 2 1", keys{"machine.tiers.vram.capacity": "22MB", "page_tokens": "4"}, figures{
 		"decode_passes": 3, "kv_moved_bytes_per_token": 1e6 / 3,
 	}},
-	// The first two leave a much-used page in each lane. The third has the first lane, and needs both slots.
+	// The first two leave a much-used page in each lane and layer. The third has the first lane, and needs all four slots.
 	{"a request that ends frees its pages", "0 1 4; 0 1 4; 100 6 3", keys{
-		"cache_holds": "kv", "cache": "2", "policy": "lfu", "page_tokens": "4", "batch": "2", "warmup": "2",
-	}, figures{"lookups": 4, "hits": 4}},
+		"model.layers": "2", "cache_holds": "kv", "cache": "4", "policy": "lfu", "page_tokens": "4", "batch": "2", "warmup": "2",
+	}, figures{"lookups": 8, "hits": 8}},
 	// The host takes 2 for a token. The second prompt reuses 8 tokens, of which only the GPU's half crosses the link.
 	{"a layer on the host", followUp, onTier("dram").with(keys{"model.layers": "2", "ngl": "2"}), figures{
 		"requests/0/ttft_ms": 8 * 3, "requests/1/load_ms": 2, "requests/1/prefill_ms": 4 * 3, "resources/dram->vram/bytes": 8e6, "host_layers": 1,

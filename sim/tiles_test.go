@@ -90,3 +90,13 @@ func TestNothingBeatsBeladyOnACycle(t *testing.T) {
 		t.Errorf("belady and layered-lru hit %d and %d times, and with a layer's tiles as one step %d and %d", got[0].Hits, got[1].Hits, inOneStep[0].Hits, inOneStep[1].Hits)
 	}
 }
+
+// Of 12 tiles, 11 fit. A layer has lost at most one when it comes round, and so evicts one of the next layer.
+func TestProjectionsDoNotEvictTheRestOfTheirLayer(t *testing.T) {
+	given := toy.with(keys{
+		"model.layers": "3", "model.projection_bytes": "5MB", "tile_bytes": "5MB", "cache_holds": "tile", "cache": "11", "hits_only": "true", "warmup": "1",
+	})
+	if got := replayTokens(t, spell(t, "0|0|0;0|0|0;0|0|0"), given)[0]; got.Hits != 2*3*3 {
+		t.Errorf("lru hit %d times, want three of each layer's four tiles in both scored tokens", got.Hits)
+	}
+}

@@ -88,6 +88,17 @@ func TestSizesByID(t *testing.T) {
 	}
 }
 
+func TestWhatTheLayerReadsNextIsSpared(t *testing.T) {
+	chain := NewChain([]*Pool{newPool(t, "lru", 2, nil)}, false)
+	// 7 is the oldest when 1 needs a place.
+	for _, request := range []Request{{IDs: []int32{7}}, {IDs: []int32{0}}, {IDs: []int32{1}, SparedFrom: 7}} {
+		chain.Lookup(&request)
+	}
+	if got := levels(chain, Request{IDs: []int32{0, 1, 7}}); got != "100" {
+		t.Errorf("0, 1 and 7 were found on levels %s, want 100", got)
+	}
+}
+
 func TestAGuessEvictsNeitherTheRunningStepNorAnotherGuess(t *testing.T) {
 	chain := NewChain([]*Pool{newPool(t, "lru", 3, nil)}, false)
 	chain.Lookup(&Request{IDs: []int32{0, 1, 2}})

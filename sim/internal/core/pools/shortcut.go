@@ -23,8 +23,9 @@ func (p *Pool) take(request *Request, ids []int32, passing int, sequential bool)
 	if p.follower != nil {
 		p.follower.use(request.Layer, at, ids, sequential)
 	}
-	// A policy can take a whole row only while an object that leaves needs nothing but counting.
-	if passing > 0 || p.handsDown || part.dirty != nil || part.reservedCost > 0 || sequential && part.each == nil || !sequential && part.all == nil {
+	// A policy can take a whole row only while nothing else is spared, and an object that leaves needs nothing but counting.
+	if passing > 0 || request.SparedFrom > 0 || p.handsDown || part.dirty != nil || part.reservedCost > 0 ||
+		sequential && part.each == nil || !sequential && part.all == nil {
 		if sequential {
 			return p.useEach(request, ids, passing)
 		}

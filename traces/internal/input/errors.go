@@ -3,8 +3,6 @@ package input
 import (
 	"errors"
 	"fmt"
-
-	"tiersim/internal/atomicfile"
 )
 
 // A fileError names the file at fault.
@@ -35,9 +33,6 @@ func NotTrace(cause error) error { return notTraceError{cause} }
 
 // IsNotTrace reports whether an error says that a file is no trace at all.
 func IsNotTrace(err error) bool { return errors.As(err, new(notTraceError)) }
-
-// WithoutPath drops the path from an error of the system, for a message that names the file already.
-func WithoutPath(err error) error { return atomicfile.Cause(err) }
 
 // Damaged returns the error for data that cannot be decoded. It does not wrap its cause, so that
 // an unexpected end is not taken for the end of the content.

@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"tiersim/internal/atomicfile"
 	"tiersim/internal/textfile"
 	"tiersim/traces/internal/spool"
 )
@@ -40,7 +41,7 @@ func open(path string, screen func(*File) error) (*File, error) {
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, WithoutPath(err)
+		return nil, atomicfile.Cause(err)
 	}
 	closeFile := func() { _ = file.Close() }
 	stat, err := file.Stat()
@@ -65,7 +66,7 @@ func storePipe(name string, pipe io.Reader, screen func(*File) error) (*File, er
 	}
 	if err != nil {
 		stored.Close()
-		return nil, WithoutPath(err)
+		return nil, atomicfile.Cause(err)
 	}
 	return New(name, stored.Section(), stored.Close)
 }
@@ -84,7 +85,7 @@ func New(name string, stored *io.SectionReader, closeFile func()) (*File, error)
 	head, err := io.ReadAll(io.LimitReader(in.Stream(), HeadBytes))
 	if err != nil {
 		closeFile()
-		return nil, WithoutPath(err)
+		return nil, atomicfile.Cause(err)
 	}
 	in.Head, in.TextHead = head, textfile.Decode(head)
 	return in, nil

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"tiersim/internal/atomicfile"
 )
 
 // A Set is the files that one path stands for. Its fields are unexported because traces.RequestFiles shares them.
@@ -69,7 +71,7 @@ func expand(path string) ([]string, error) {
 	roots := []string{path}
 	if err != nil {
 		if !strings.ContainsAny(path, "*?[") {
-			return nil, WithoutPath(err)
+			return nil, atomicfile.Cause(err)
 		}
 		if roots, err = filepath.Glob(path); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"tiersim/internal/atomicfile"
 	"tiersim/traces/internal/input"
 	"tiersim/traces/internal/spool"
 	"tiersim/traces/internal/trace"
@@ -90,7 +91,7 @@ func (r *arrayReader) load() error {
 	for outer := range perToken / inner {
 		offset := (outer*tokens + r.first) * inner
 		if n, err := r.data.ReadAt(raw, offset*int64(r.width)); n < len(raw) {
-			return input.Damaged("array's", input.WithoutPath(err))
+			return input.Damaged("array's", atomicfile.Cause(err))
 		}
 		for i := 0; r.swapped && i < len(raw); i += r.width {
 			slices.Reverse(raw[i : i+r.width])

@@ -163,12 +163,17 @@ func (p *placer) processorOn(tier int, onHost bool) int {
 	if p.Host != NoHost && p.Machine.MemoryOf(p.Host) == tier && (tier > 0 || onHost) {
 		return p.Host
 	}
-	return max(0, p.firstProcessorOn(tier))
+	return max(0, firstProcessorOn(p.Machine, tier))
 }
 
-func (p *placer) firstProcessorOn(tier int) int {
-	name := p.Machine.Tiers[tier].Name
-	return slices.IndexFunc(p.Machine.Processors, func(processor tiers.Processor) bool { return strings.EqualFold(processor.Memory, name) })
+func firstProcessorOn(machine *tiers.Machine, tier int) int {
+	name := machine.Tiers[tier].Name
+	return slices.IndexFunc(machine.Processors, func(processor tiers.Processor) bool { return strings.EqualFold(processor.Memory, name) })
+}
+
+// GPUTiers returns the tiers that experts can be spread over: those of the first level that have a processor.
+func GPUTiers(machine *tiers.Machine) []int {
+	return slices.DeleteFunc(machine.Peers(0), func(tier int) bool { return firstProcessorOn(machine, tier) < 0 })
 }
 
 // topTiers returns the tier of a kind's top pool, or for experts that are spread, one for each GPU.
@@ -179,7 +184,7 @@ func (p *placer) topTiers(kind traces.Kind, top *Pool) ([]int, error) {
 	if gpus == 1 || !isSpread {
 		return []int{top.Tier}, nil
 	}
-	tops := slices.DeleteFunc(machine.Peers(0), func(tier int) bool { return p.firstProcessorOn(tier) < 0 })
+	tops := GPUTiers(machine)
 	switch {
 	case kind != traces.Expert:
 		return nil, errors.New("expert_parallel spreads main over the GPUs, but main holds no experts: remove it")

@@ -73,11 +73,12 @@ func (pool *Pool) pinned() units.Bytes {
 // holds returns the least that a share of the pool's budgets holds when it is full, whichever objects those are.
 func (pool *Pool) holds(share float64) (total units.Bytes) {
 	for i, layers := range pool.parts() {
-		budget, all := int64(float64(pool.Budgets[i])*share), min(pool.of.sizeOf(layers, pool.Share), pool.wanted)
+		size := pool.of.sizeOf(layers, pool.Share)
+		budget, all := int64(float64(pool.Budgets[i])*share), min(size, pool.wanted)
 		switch {
 		case pool.Slots:
 			lacking := max(0, pool.of.countOf(layers, pool.Share)-budget)
-			total += max(0, pool.of.sizeOf(layers, pool.Share)-pool.largest(layers, lacking))
+			total += max(0, size-pool.largest(layers, lacking))
 		case units.Bytes(budget) >= all:
 			total += all
 		default:

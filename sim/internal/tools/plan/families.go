@@ -182,16 +182,8 @@ func (s *search) hostPool(host int, pooled *placement.Plan, denseSpills bool) *f
 
 // severalGPUs returns the families that spread the experts. pooled is nil if one GPU needs no pool.
 func (s *search) severalGPUs(host int, pooled *placement.Plan) []*family {
-	gpus := 0
-	for _, tier := range s.machine.Peers(0) {
-		for processor := range s.machine.Processors {
-			if s.machine.MemoryOf(processor) == tier {
-				gpus++
-				break
-			}
-		}
-	}
-	if gpus = min(gpus, s.model.Experts); gpus < 2 {
+	gpus := min(len(placement.GPUTiers(s.machine)), s.model.Experts)
+	if gpus < 2 {
 		return nil
 	}
 	spread := layout{gpus: gpus}

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"tiersim/policies"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/core/serving"
@@ -54,6 +55,10 @@ func (s *Spec) warnings(outcome *Outcome) []traces.Warning {
 			w.add("cliff", "pool %s is smaller than one pass, so %s evicts each object before its layer comes round again; "+
 				"try %s", pool.Name, policy.Name, cure)
 		}
+		if pool.Kind == traces.Expert && pool.Listed != placement.Automatic && errsNear(s.Prefetchers[pool.Listed]) && !s.Info.HasScores {
+			w.add("cheap-guesses", "%s has no router scores, so the oracle's wrong guesses are the layer's latest experts, which are mostly cached and cost nothing; "+
+				"\"guesses right\" and the speed are too high: for the other extreme, add --set prefetch.errors=uniform", s.Info.Name)
+		}
 		if tally.WasFilling && pool.Kind != traces.KV {
 			w.add("cold-start", "pool %s was still filling after the warm-up, so first-time misses count against it; "+
 				"for the steady state, raise --warmup", pool.Name)
@@ -75,6 +80,11 @@ func (s *Spec) warnings(outcome *Outcome) []traces.Warning {
 		w.add("unvalidated", "%s", reason)
 	}
 	return w
+}
+
+// errsNear reports whether a prefetcher is an oracle that makes wrong guesses, and takes them from the router's runners-up.
+func errsNear(prefetcher settings.Choice[policies.Prefetcher]) bool {
+	return prefetcher.Args["errors"] == "near" && prefetcher.Args["recall"] != 1.0
 }
 
 func (w *warnings) aboutSettings(spec *Spec) {

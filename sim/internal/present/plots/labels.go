@@ -200,6 +200,7 @@ func note(rows []*row, timed, ratios bool) string {
 	add(some(rows, func(r *row) bool { return r.number("requests_replicas") > 1 }), "Only one replica's share of the requests is simulated.")
 	add(pooled && flagged("synthetic"), "Synthetic trace.")
 	add(warned("synthetic-scores"), "Routing uses made-up scores.")
+	add(warned("cheap-guesses"), "The trace has no router scores, so an oracle's wrong guesses cost too little.")
 	add(warned("open-loop"), "Rerouting is open loop: its cost in quality is not simulated.")
 	add(warned("in-sample-profile"), "A profile has seen scored tokens.")
 	add(timed && flagged("upper_bound") && !ratios, "Ideal engine: speeds are upper bounds.")

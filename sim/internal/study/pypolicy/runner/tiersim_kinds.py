@@ -128,6 +128,10 @@ def rows_of(rows: list[list[Any]]) -> list[Row]:
 
 
 DECLINED = "use() returned something, but it cannot decline objects: set bypass = True and evict them"
+LACKS_ADD = (
+    "the class needs add(self, obj), to hear of an object that enters the pool with no call of use(). "
+    "Prefetch and exclusive pools bring such objects, and so do uploads, which --miss split makes unless it is split:uploads=0"
+)
 
 
 class Instance:
@@ -193,7 +197,7 @@ class Evicting(Instance):
 
     def add(self, item: int) -> None:
         if not hasattr(self.policy, "add"):
-            raise Mistake("the class needs add(self, obj) to be used with prefetch, uploads or an exclusive pool")
+            raise Mistake(LACKS_ADD)
         self.held[item] = None
         self.policy.add(item)
 

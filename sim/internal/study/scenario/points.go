@@ -122,6 +122,9 @@ func (b *builder) point(base []Assignment, variant string, axes []axis, at []int
 	})
 	var swept []Assignment
 	plain := len(assignments)
+	if i := slices.IndexFunc(assignments, Assignment.isStrayList); i >= 0 {
+		return nil, assignments[i].Value.Errorf("%s takes one value: for a run with each, write \"sweep: {%[1]s: %s}\"", assignments[i].Key, assignments[i].Value)
+	}
 	for i, a := range axes {
 		assignments = append(assignments, Assignment{a.key, a.values[at[i]]})
 		if len(a.values) > 1 {

@@ -45,6 +45,15 @@ func (a Assignment) IsDefault() bool {
 		slices.ContainsFunc(defaults, func(usual Assignment) bool { return usual.Key == a.Key && usual.Value.Text == text }))
 }
 
+// listKeys are the top-level keys whose value may be a list.
+var listKeys = []string{"pools", "ops", "only_layers"}
+
+// isStrayList reports whether the assignment lists values that can only be meant as a sweep.
+func (a Assignment) isStrayList() bool {
+	return a.Value.Kind == config.List && len(a.Value.Items) > 0 && !strings.Contains(a.Key, ".") &&
+		!slices.Contains(listKeys, a.Key) && !slices.Contains(groups, a.Key) && !slices.Contains(settings.OutputKeys, a.Key)
+}
+
 type axis struct {
 	key    string
 	values []*config.Node
@@ -185,6 +194,10 @@ func (s *Scenario) readVariant(item *config.Node, named map[string]bool) error {
 	for _, override := range overrides {
 		if slices.Contains(settings.OutputKeys, override.Key) {
 			return override.Value.Errorf("%s is the same for all runs: move it out of the variant", override.Key)
+		}
+		if override.Key == "sweep" || override.Key == "variants" {
+			return override.Value.Errorf("a variant gives each key one value, so it has no %q of its own: "+
+				"move that to the top of the file, where a sweep applies to every variant, or write a variant for each value", override.Key)
 		}
 	}
 	s.variants = append(s.variants, variant{name.Text, overrides})

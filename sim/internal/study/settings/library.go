@@ -217,6 +217,12 @@ func (l *Library) modelInForm(node *config.Node, quant string, form model.Form) 
 }
 
 func inlineModel(node *config.Node, quant string, form model.Form) (*model.Model, error) {
+	for _, key := range []string{"model_type", "architectures", "text_config", "num_hidden_layers", "hidden_size"} {
+		if value := node.Get(key); value != nil {
+			return nil, value.Errorf("%s is a key of a config.json, which is read only as a file: give that file's path as the model, "+
+				"or write the sizes that \"tiersim show config.json\" prints", key)
+		}
+	}
 	spec := model.Spec{Name: "custom"}
 	if err := node.Decode(&spec); err != nil {
 		return nil, err

@@ -112,14 +112,8 @@ func figureColumns(rows []*results.Row) []column {
 		return !bypassesMain(row) && !isOfOperators(row) || !row.Run.Plan.Main.AtHome
 	}
 	columns := []column{onlyIf(usesMain, hitRate)}
-	var levels []string
-	for _, row := range rows {
-		for _, served := range servedByLevel(row) {
-			if !slices.Contains(levels, served.Name) {
-				levels = append(levels, served.Name)
-				columns = append(columns, onlyIf(usesMain, column{"from " + served.Name, func(row *results.Row) string { return shareServed(row, served.Name) }}))
-			}
-		}
+	for _, served := range servedColumns(rows) {
+		columns = append(columns, onlyIf(usesMain, served))
 	}
 	rerouted := func(header string, cell func(*results.Row) string) column {
 		return onlyIf(func(row *results.Row) bool { return row.Run.Router.New != nil }, column{header, cell})
@@ -215,6 +209,28 @@ func moved(name string, kind traces.Kind, figure func(*results.Row) *float64) co
 		}
 		return missing
 	}}
+}
+
+// servedColumns show the share of the lookups that each tier served.
+func servedColumns(rows []*results.Row) (columns []column) {
+	// With no machine and one pool, they would only repeat the hit rate.
+	if !slices.ContainsFunc(rows, func(row *results.Row) bool { return row.Run.HasMachine || len(row.Served) > 2 }) {
+		return nil
+	}
+	var levels []string
+	for _, row := range rows {
+		for i, served := range servedByLevel(row) {
+			if slices.Contains(levels, served.Name) {
+				continue
+			}
+			header := "from " + served.Name
+			if !row.Run.HasMachine && i == len(row.Served)-1 {
+				header = "in no pool"
+			}
+			levels, columns = append(levels, served.Name), append(columns, column{header, func(row *results.Row) string { return shareServed(row, served.Name) }})
+		}
+	}
+	return columns
 }
 
 // servedByLevel adds up the tiers that stand side by side, if they are so many that each would crowd the table.

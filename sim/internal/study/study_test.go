@@ -87,6 +87,15 @@ func TestBatchesAndShardsChangeNoRun(t *testing.T) {
 	}
 }
 
+func TestTheSummaryCoversLaterBatches(t *testing.T) {
+	setBatch(t, 1)
+	for values, want := range map[string]bool{"false,false": false, "false,true": true} {
+		if s := prepare(t, "model=qwen3-4b", "machine=rtx4090-desktop", "operators="+values); s.OfOperators != want {
+			t.Errorf("operators=%s: OfOperators is %v", values, s.OfOperators)
+		}
+	}
+}
+
 func TestMemoryGrowsByLittleForEachRun(t *testing.T) {
 	setBatch(t, 10)
 	held := func(runs int) int64 {

@@ -26,6 +26,8 @@ type Summary struct {
 	Inputs []string
 	// Timed, Served and Seeded tell whether any run has a clock, a request trace, or a seed that is swept.
 	Timed, Served, Seeded bool
+	// OfOperators tells whether any feasible run's model is a list of operators.
+	OfOperators bool
 	// Unversioned names the code of each policy, router and prefetcher that is another program's and has no version.
 	Unversioned map[string]bool
 	// ParameterNames lists all that Parameters returns for any run.
@@ -72,6 +74,7 @@ func (s *summariser) add(run *Run) {
 	if s.shortest == nil || run.Info.DecodeTokens < s.shortest.Info.DecodeTokens {
 		s.shortest = run
 	}
+	s.OfOperators = s.OfOperators || len(run.Binding.Model.Operators) > 0
 	s.largestShare = max(s.largestShare, run.memoryShare())
 	maps.Copy(s.profiles, run.ownProfiles())
 	s.addNotes(run)

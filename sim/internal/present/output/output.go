@@ -77,9 +77,7 @@ func Take(ctx context.Context, s *study.Study, say func(string)) (*claim.Hold, e
 // Produce makes the runs that a folder lacks. Unless they are a shard's, it then writes the tables and the plots.
 func Produce(ctx context.Context, s *study.Study, folder *claim.Hold, watchers results.Watchers) error {
 	// The terminal shows the shares of a model of operators, which are in no column of the runs.
-	watchers.AllTables = watchers.AllTables || slices.ContainsFunc(s.Runs, func(run *study.Run) bool {
-		return run.Refusal == nil && len(run.Binding.Model.Operators) > 0
-	})
+	watchers.AllTables = watchers.AllTables || s.OfOperators
 	err := results.Store(ctx, s, folder, watchers)
 	switch {
 	case !s.Shard.IsWhole():

@@ -2,9 +2,11 @@ package plots
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"tiersim/internal/config"
 	"tiersim/sim/internal/results"
 )
 
@@ -25,12 +27,27 @@ func (d *Data) condition(flag, text string) (c condition, err error) {
 		c.wanted, c.numbers = append(c.wanted, strings.TrimSpace(want)), append(c.numbers, results.Quantity(want))
 	}
 	c.column, err = d.column(flag, name)
+	if slices.Contains([]string{system, "machine", "engine", "model"}, c.column) {
+		for _, want := range c.wanted {
+			if ext := filepath.Ext(want); ext == ".yaml" || ext == ".yml" || ext == ".json" {
+				c.wanted = append(c.wanted, nameInFile(want))
+			}
+		}
+	}
 	for path, shown := range d.traceNames {
 		if c.column == "trace" && slices.Contains(c.wanted, shown) {
 			c.wanted = append(c.wanted, path)
 		}
 	}
 	return c, err
+}
+
+// nameInFile returns the name that results give to what a file describes. The file may be gone by now.
+func nameInFile(path string) string {
+	if keys, err := config.ReadFile(path); err == nil && keys.Get("name") != nil {
+		return keys.Get("name").Text
+	}
+	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 }
 
 func (c condition) equals(r *row) bool {

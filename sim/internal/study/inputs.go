@@ -10,6 +10,7 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/sim/internal/core/engine"
+	"tiersim/sim/internal/study/datasets"
 	"tiersim/sim/internal/study/scenario"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
@@ -38,6 +39,8 @@ type Inputs struct {
 	generatorKeys *config.Node
 	// ambiguous explains a number that may have been misread, if there is one.
 	ambiguous string
+	// modelAssumed is true if no key named the model, and it is that of a public trace.
+	modelAssumed bool
 }
 
 // Load returns the inputs of a scenario that has one run. Downloads are reported to log.
@@ -63,7 +66,8 @@ func (r *resolver) load(ctx context.Context, keys *config.Node) (in Inputs, err 
 	if err != nil {
 		return in, err
 	}
-	in = Inputs{Settings: *given, LimitsBatch: keys.Get("batch") != nil}
+	assumed := r.assumeModel(given)
+	in = Inputs{Settings: *given, LimitsBatch: keys.Get("batch") != nil, modelAssumed: assumed}
 	if given.Machine != nil {
 		if in.Machine, err = r.library.Machine(given.Machine); err != nil {
 			return in, err
@@ -97,6 +101,19 @@ func (r *resolver) load(ctx context.Context, keys *config.Node) (in Inputs, err 
 	suited, _ := workload.RoutingOf(in.Model)
 	in.Generator, in.generatorKeys, err = r.library.Generator(given.Generator, suited)
 	return in, err
+}
+
+// assumeModel gives the model of a public trace to a run that names none, but needs sizes. It reports whether it did.
+func (r *resolver) assumeModel(given *settings.Settings) bool {
+	if given.Model != nil || given.Trace == nil || !strings.HasPrefix(given.Trace.Text, settings.DataPrefix) || given.Machine == nil && given.Quant == "" {
+		return false
+	}
+	// An unknown name is reported when the trace is opened.
+	if dataset, _ := datasets.Find(given.Trace.Text); dataset.Model != "" {
+		// The library loads a model once for each node.
+		given.Model, _ = r.assumed.Get(dataset.Model, func() (*config.Node, error) { return config.NewScalar(dataset.Model, given.Trace.Place), nil })
+	}
+	return given.Model != nil
 }
 
 func (r *resolver) loadTrace(ctx context.Context, given *settings.Settings, m *model.Model) (*workload.Trace, error) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"tiersim/internal/config"
 	"tiersim/policies"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/core/replay"
@@ -33,6 +34,7 @@ type resolver struct {
 	traffic   map[trafficKey]replay.Traffic
 	digests   memo.Map[*model.Model, uint64]
 	namesakes memo.Map[string, *namesakes]
+	assumed   memo.Map[string, *config.Node]
 }
 
 type bindingKey struct {
@@ -84,6 +86,7 @@ func (r *resolver) resolve(ctx context.Context, in Inputs) (*Run, error) {
 	keys := in.Settings
 	followEngine(&keys, in.Engine, in.Machine, in.Trace != nil && in.Trace.Requests != nil)
 	run := &Run{Spec: &Spec{Settings: &keys, HasMachine: in.Machine != nil, Engine: in.Engine, ambiguous: in.ambiguous}, Point: &scenario.Point{}, ModelGiven: in.Model != nil}
+	run.modelAssumed = in.modelAssumed
 	if err := r.choosePolicies(run.Spec); err != nil {
 		return nil, err
 	}

@@ -53,8 +53,9 @@ type Run struct {
 	// Refusal says why the run is infeasible, if it is. Its Plan then has no pools.
 	Refusal error
 	// ModelGiven is false if the model was made from the trace.
-	ModelGiven bool
-	trace      *workload.Trace
+	ModelGiven   bool
+	modelAssumed bool
+	trace        *workload.Trace
 	// curve is nil unless it shares a pass with other runs.
 	curve *curve
 	// memory is about how many bytes it takes to simulate.

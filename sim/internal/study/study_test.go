@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"tiersim/internal/publicdata"
 	"tiersim/policies"
 	"tiersim/sim/internal/core/replay"
 	"tiersim/sim/internal/study/scenario"
@@ -18,9 +19,14 @@ import (
 // prepare takes flags like "cache=1,2" for a small synthetic trace.
 func prepare(t *testing.T, flags ...string) *Study {
 	t.Helper()
-	var s scenario.Scenario
 	toy := []string{"model={name: toy, layers: 2, experts: 8, top_k: 2, expert_bytes: 1MB, dense_bytes: 1MB}", "hits_only=true", "tokens=40"}
-	for _, flag := range append(toy, flags...) {
+	return prepareFlags(t, append(toy, flags...))
+}
+
+func prepareFlags(t *testing.T, flags []string) *Study {
+	t.Helper()
+	var s scenario.Scenario
+	for _, flag := range flags {
 		key, values, _ := strings.Cut(flag, "=")
 		if err := s.Set("--"+key, key, scenario.SplitValues(values)...); err != nil {
 			t.Fatal(err)
@@ -92,6 +98,25 @@ func TestTheSummaryCoversLaterBatches(t *testing.T) {
 	for values, want := range map[string]bool{"false,false": false, "false,true": true} {
 		if s := prepare(t, "model=qwen3-4b", "machine=rtx4090-desktop", "operators="+values); s.OfOperators != want {
 			t.Errorf("operators=%s: OfOperators is %v", values, s.OfOperators)
+		}
+	}
+}
+
+func TestAPublicTraceBringsItsModel(t *testing.T) {
+	publicdata.Path(t, "waste/trace_olmoe_299.jsonl")
+	publicdata.Path(t, "cacheable-by-design/qwen3-30b/code.npz")
+	fingerprint := func(flags ...string) (string, bool) {
+		s := prepareFlags(t, append(flags, "cache=25%", "limit=10"))
+		return s.Fingerprint, strings.Contains(strings.Join(s.Notes, "\n"), "its model is taken to be")
+	}
+	for trace, preset := range map[string]string{"trace=data:olmoe": "model=olmoe-1b-7b", "trace=data:qwen3-30b-code": "model=qwen3-30b-a3b"} {
+		assumed, noted := fingerprint(trace, "machine=rtx4090-desktop", "quant=q8_0")
+		named, notedToo := fingerprint(trace, "machine=rtx4090-desktop", "quant=q8_0", preset)
+		if assumed != named || !noted || notedToo {
+			t.Errorf("%s: got %s (noted: %v), and with %s %s (noted: %v)", trace, assumed, noted, preset, named, notedToo)
+		}
+		if _, noted := fingerprint(trace, "hits_only=true"); noted {
+			t.Errorf("%s: a run that needs no sizes was given a model", trace)
 		}
 	}
 }

@@ -142,6 +142,9 @@ func (s *summariser) addNotes(run *Run) {
 	for _, text := range run.Info.Notes {
 		note(run.Info.Name + ": " + text)
 	}
+	if m := run.Binding.Model; run.modelAssumed {
+		note(fmt.Sprintf("%s: its model is taken to be %s, in %s (--model, --quant)", run.Info.Name, m.Name, m.Quant))
+	}
 	for _, text := range run.Notes {
 		note(text)
 	}

@@ -30,12 +30,12 @@ var (
 // catalogue keeps the traces of one source together.
 var catalogue = []Dataset{
 	{
-		Name: "qwen3-30b-code", About: "Qwen3-30B-A3B on code, 8,000 tokens", Source: cacheableByDesign,
+		Name: "qwen3-30b-code", About: "Qwen3-30B-A3B on code, 8,000 tokens", Model: "qwen3-30b-a3b", Source: cacheableByDesign,
 		upstream: "routing-lab/traces/code.npz", local: "cacheable-by-design/qwen3-30b/code.npz",
 		Bytes: 2519091, sha256: "3cb642c4bbe17085831e21cbfab5822369d28c0f671f7ea32e2123ea6ea9af17",
 	},
 	{
-		Name: "qwen3-30b-general", About: "Qwen3-30B-A3B on general text, 8,000 tokens", Source: cacheableByDesign,
+		Name: "qwen3-30b-general", About: "Qwen3-30B-A3B on general text, 8,000 tokens", Model: "qwen3-30b-a3b", Source: cacheableByDesign,
 		upstream: "routing-lab/traces/general.npz", local: "cacheable-by-design/qwen3-30b/general.npz",
 		Bytes: 2700380, sha256: "345240b70c7b4faaa997ec61e6dd3ae9dcd8bddef1201b2862f9ffda114a1c9f",
 	},
@@ -100,7 +100,7 @@ var catalogue = []Dataset{
 		Bytes: 38153, sha256: "63f4c131866f560999c95ec8cfcc8dcea4a0e7677553f2b02a35a0d709d4d175",
 	},
 	{
-		Name: "olmoe", About: "OLMoE, 299 tokens; ids sorted, so no ranks", Source: waste,
+		Name: "olmoe", About: "OLMoE, 299 tokens; ids sorted, so no ranks", Model: "olmoe-1b-7b", Source: waste,
 		upstream: "tests/trace_olmoe_299.jsonl", local: "waste/trace_olmoe_299.jsonl",
 		Bytes: 163457, sha256: "7d8e7f63551aa24ddab98134b267b6bdf1b4f55d72a6fa7589042f54a4a4383b",
 	},

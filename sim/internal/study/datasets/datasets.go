@@ -31,8 +31,10 @@ type Source struct {
 // A Dataset is one public trace.
 type Dataset struct {
 	Name, About string
-	Source      Source
-	Bytes       units.Bytes
+	// Model is the preset that it was recorded on, if there is one and the trace gives no sizes of its own.
+	Model  string
+	Source Source
+	Bytes  units.Bytes
 	// upstream is its path in the repository, and local that under Dir.
 	upstream, local string
 	sha256          string

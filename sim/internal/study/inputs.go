@@ -146,19 +146,3 @@ func (r *resolver) openTrace(ctx context.Context, given *settings.Settings, m *m
 	}
 	return r.traces.Generated(ctx, described, given.Seed)
 }
-
-// NewRun checks and places a run that is part of no study. As in a study, a mistake
-// is an error, and a run that only this combination of inputs rules out has a Refusal.
-func NewRun(ctx context.Context, in Inputs, registry *settings.Registry) (*Run, error) {
-	if err := in.Check(); err != nil {
-		return nil, err
-	}
-	r := newResolver(registry, io.Discard)
-	run, err := r.resolve(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	alone := Study{Runs: []*Run{run}, entries: []entry{r.entryOf(run)}}
-	alone.number(run.ownProfiles())
-	return run, nil
-}

@@ -38,7 +38,7 @@ func Compare(ctx context.Context, given []Setting, machines []string, registry *
 			return nil, err
 		}
 		questions[i], q.onlyRunnable = q, true
-		q.workers = questions[0].workers
+		q.workers, q.series = questions[0].workers, questions[0].series
 	}
 	answers, err := inParallel(questions, func(q *question) (*Answer, error) { return q.answer(ctx) })
 	if err != nil {

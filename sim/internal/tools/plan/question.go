@@ -46,6 +46,7 @@ type question struct {
 	context int
 	notes   []string
 
+	series  *study.Series
 	workers chan struct{}
 	// outcomes holds that of each distinct run, and distinctExperts the result of countDistinctExperts for each locality.
 	outcomes, distinctExperts *sync.Map
@@ -82,6 +83,7 @@ func ask(ctx context.Context, given []Setting, registry *settings.Registry, log 
 		given: without(given, "context", "jobs"), inputs: in, model: in.Model, context: in.Context, registry: registry,
 		program: programOf(in.Engine), gpus: min(len(placement.GPUTiers(in.Machine)), settings.MostGPUs),
 		policies: atDefaults(registry.Policies), prefetchers: atDefaults(registry.AllPrefetchers()),
+		series:  study.NewSeries(registry, in.TraceMemory),
 		workers: make(chan struct{}, cmp.Or(in.Jobs, runtime.GOMAXPROCS(0))), outcomes: &sync.Map{}, distinctExperts: &sync.Map{}, fault: &atomic.Pointer[error]{},
 	}
 	if in.Trace != nil {

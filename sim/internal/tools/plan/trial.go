@@ -61,7 +61,7 @@ func (s *search) place(l layout, tokens span) *trial {
 		in.Trace, err = workload.NewTrace(firstOf(s.recording.held, tokens.tokens))
 	}
 	if err == nil {
-		t.Run, err = study.NewRun(s.ctx, in, s.registry)
+		t.Run, err = s.series.NewRun(s.ctx, in)
 	}
 	if err != nil {
 		s.fault.CompareAndSwap(nil, &err)

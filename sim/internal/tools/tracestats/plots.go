@@ -2,12 +2,9 @@ package tracestats
 
 import (
 	"fmt"
-	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"tiersim/sim/internal/present/chart"
 )
@@ -15,38 +12,12 @@ import (
 // maxHeatExperts is the most experts a layer that the heat map shows side by side.
 const maxHeatExperts = 768
 
-var plots = []struct {
-	name string
-	make func(*Stats) chart.Chart
-}{
+var plots = []plotOf[*Stats]{
 	{"experts", (*Stats).expertsPlot},
 	{"reuse", (*Stats).reusePlot},
 	{"unions", (*Stats).unionsPlot},
 	{"distances", (*Stats).distancesPlot},
 	{"hit_rate", (*Stats).hitRatePlot},
-}
-
-func plotFile(name string) string { return path.Join("plots", name+".png") }
-
-// Files lists what WriteTables and WritePlots put in a folder, separated by slashes.
-func Files() []string {
-	var names []string
-	for _, t := range tables {
-		names = append(names, tableFile(t.name))
-	}
-	for _, p := range plots {
-		names = append(names, plotFile(p.name))
-	}
-	return names
-}
-
-// WritePlots draws the plots into a folder within dir.
-func (s *Stats) WritePlots(dir string) error {
-	var group errgroup.Group
-	for _, p := range plots {
-		group.Go(func() error { return chart.Save(p.make(s), filepath.Join(dir, plotFile(p.name)), chart.UsualWidth) })
-	}
-	return group.Wait()
 }
 
 func (s *Stats) note() string {

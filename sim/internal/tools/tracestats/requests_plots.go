@@ -5,42 +5,14 @@ import (
 	"math"
 	"path/filepath"
 
-	"golang.org/x/sync/errgroup"
-
 	"tiersim/sim/internal/present/chart"
 )
 
-var requestPlots = []struct {
-	name        string
-	needsHashes bool
-	make        func(*RequestStats) chart.Chart
-}{
-	{"arrivals", false, (*RequestStats).arrivalsPlot},
-	{"lengths", false, (*RequestStats).lengthsPlot},
-	{"reuse_time", true, (*RequestStats).reuseTimePlot},
-	{"hit_rate", true, (*RequestStats).hitRatePlot},
-}
-
-// RequestFiles is Files for a request trace.
-func RequestFiles() (names []string) {
-	for _, t := range requestTables {
-		names = append(names, tableFile(t.name))
-	}
-	for _, p := range requestPlots {
-		names = append(names, plotFile(p.name))
-	}
-	return names
-}
-
-// WritePlots draws the plots into a folder within dir.
-func (s *RequestStats) WritePlots(dir string) error {
-	var group errgroup.Group
-	for _, p := range requestPlots {
-		if !p.needsHashes || len(s.waits.values) > 0 {
-			group.Go(func() error { return chart.Save(p.make(s), filepath.Join(dir, plotFile(p.name)), chart.UsualWidth) })
-		}
-	}
-	return group.Wait()
+var requestPlots = []plotOf[*RequestStats]{
+	{"arrivals", (*RequestStats).arrivalsPlot},
+	{"lengths", (*RequestStats).lengthsPlot},
+	{"reuse_time", (*RequestStats).reuseTimePlot},
+	{"hit_rate", (*RequestStats).hitRatePlot},
 }
 
 func (s *RequestStats) note() string {
@@ -87,6 +59,9 @@ func (s *RequestStats) lengthsPlot() chart.Chart {
 }
 
 func (s *RequestStats) reuseTimePlot() chart.Chart {
+	if len(s.waits.values) == 0 {
+		return nil
+	}
 	return chart.Lines{
 		Title: "Time until a block is used again", Note: s.note() + " The first step includes times of zero. Those longer than the trace cannot show.",
 		XLabel: "Time since its last use (s)", YLabel: "Reuses within that time (%)", LogX: true, YRange: &[2]float64{0, 100},
@@ -95,6 +70,9 @@ func (s *RequestStats) reuseTimePlot() chart.Chart {
 }
 
 func (s *RequestStats) hitRatePlot() chart.Chart {
+	if len(s.waits.values) == 0 {
+		return nil
+	}
 	label, unit := fmt.Sprintf("Pool size (blocks of %d tokens)", s.info.BlockTokens), 1.0
 	if s.blockBytes > 0 {
 		label, unit = "Pool size (GiB)", s.blockBytes/(1<<30)

@@ -4,17 +4,12 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
 
 	"tiersim/sim/internal/results/table"
 	"tiersim/traces/traffic"
 )
 
-// requestTables are written as NAME.parquet, unless they have no row.
-var requestTables = []struct {
-	name string
-	rows func(*RequestStats) rows
-}{
+var requestTables = []tableOf[*RequestStats]{
 	{"summary", (*RequestStats).summaryRows},
 	{"arrivals", (*RequestStats).arrivalRows},
 	{"percentiles", (*RequestStats).percentileRows},
@@ -109,18 +104,6 @@ func (s *RequestStats) hitRows() (all rows) {
 		})
 	}
 	return all
-}
-
-// WriteTables writes the Parquet tables into dir.
-func (s *RequestStats) WriteTables(dir string) error {
-	for _, t := range requestTables {
-		if rows := t.rows(s); len(rows) > 0 {
-			if err := writeTable(filepath.Join(dir, tableFile(t.name)), "request_stats_"+t.name, rows); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // WriteJSON writes one line: an object with the row of the table summary, and the rows of hits.

@@ -5,26 +5,12 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
 	"slices"
 
 	"tiersim/sim/internal/results/table"
 )
 
-// A field is one cell of a row, with its column.
-type field struct {
-	column table.Column
-	cell   any
-}
-
-// rows has at least one row, and the same columns in each.
-type rows = [][]field
-
-// tables are written as NAME.parquet.
-var tables = []struct {
-	name string
-	rows func(*Stats) rows
-}{
+var tables = []tableOf[*Stats]{
 	{"summary", (*Stats).summaryRows},
 	{"layers", (*Stats).layerRows},
 	{"experts", func(s *Stats) rows { return s.byLayer(layerFigures.expertRows) }},
@@ -32,35 +18,6 @@ var tables = []struct {
 	{"layer_unions", func(s *Stats) rows { return s.byLayer(layerFigures.unionRows) }},
 	{"distances", func(s *Stats) rows { return s.overall.distanceRows() }},
 	{"layer_distances", func(s *Stats) rows { return s.byLayer(layerFigures.distanceRows) }},
-}
-
-func count[N int | int32 | int64](name string, n N) field {
-	return field{table.Column{Name: name, Type: table.Int}, int64(n)}
-}
-
-// figure is null for NaN.
-func figure(name string, value float64) field {
-	if math.IsNaN(value) {
-		return field{table.Column{Name: name, Type: table.Float, Optional: true}, nil}
-	}
-	return field{table.Column{Name: name, Type: table.Float, Optional: true}, value}
-}
-
-// optionalCount is null for NaN.
-func optionalCount(name string, value float64) field {
-	f := figure(name, value)
-	if f.column.Type = table.Int; f.cell != nil {
-		f.cell = int64(value)
-	}
-	return f
-}
-
-func text(name, value string) field {
-	return field{table.Column{Name: name, Type: table.String}, value}
-}
-
-func flag(name string, value bool) field {
-	return field{table.Column{Name: name, Type: table.Bool}, value}
 }
 
 func (s *Stats) summaryRows() rows {
@@ -146,42 +103,6 @@ func (s *Stats) byLayer(rowsOf func(layerFigures) rows) (all rows) {
 	return all
 }
 
-func split(row []field) (columns []table.Column, cells []any) {
-	columns, cells = make([]table.Column, len(row)), make([]any, len(row))
-	for i, f := range row {
-		columns[i], cells[i] = f.column, f.cell
-	}
-	return columns, cells
-}
-
-// WriteTables writes the Parquet tables into dir.
-func (s *Stats) WriteTables(dir string) error {
-	for _, t := range tables {
-		if err := writeTable(filepath.Join(dir, tableFile(t.name)), "stats_"+t.name, t.rows(s)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func tableFile(name string) string { return name + ".parquet" }
-
-func writeTable(path, name string, rows rows) error {
-	columns, _ := split(rows[0])
-	writer, err := table.Create(path, name, columns)
-	if err != nil {
-		return err
-	}
-	defer writer.Discard()
-	for _, row := range rows {
-		_, cells := split(row)
-		if err := writer.Append(cells...); err != nil {
-			return err
-		}
-	}
-	return writer.Commit()
-}
-
 // WriteJSON writes one line: an object with the row of the table summary, and the rows of layers, unions and distances.
 func (s *Stats) WriteJSON(w io.Writer) error {
 	var line []byte
@@ -198,14 +119,4 @@ func (s *Stats) WriteJSON(w io.Writer) error {
 	}
 	_, err := w.Write(append(line, "]}\n"...))
 	return err
-}
-
-// appendRows appends rows as objects of JSON, with commas between.
-func appendRows(line []byte, rows rows) []byte {
-	before := ""
-	for _, row := range rows {
-		columns, cells := split(row)
-		line, before = table.AppendJSON(append(line, before...), columns, cells), ","
-	}
-	return line
 }

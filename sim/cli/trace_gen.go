@@ -5,16 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"tiersim/internal/atomicfile"
 	"tiersim/internal/config"
 	"tiersim/sim/internal/study/hub"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
 	"tiersim/sim/model"
 	"tiersim/tiers/units"
 	"tiersim/traces"
 	"tiersim/traces/synth"
+	"tiersim/traces/traffic"
 )
 
 type traceGen struct {
@@ -185,4 +192,44 @@ func (g *traceGen) resolveShape(ctx context.Context, given func(flag string) boo
 		return shape, nil, fmt.Errorf("%s lists no layers under \"fitted\": add --layers or --model", g.generator)
 	}
 	return shape, loaded, nil
+}
+
+// writeRequests is trace gen for a workload.
+func (g *traceGen) writeRequests(cmd *cobra.Command, out string) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"workload", "requests", "rate", "seed", "force"}, flag.Name) {
+			err = fmt.Errorf("--%s is for a trace of tokens, and --workload makes one of requests: remove one of the two", flag.Name)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if !strings.EqualFold(filepath.Ext(out), ".jsonl") {
+		return fmt.Errorf("a workload is written as JSON Lines: give a name that ends in .jsonl, not %s", out)
+	}
+	if err := checkTarget(out, g.workload, "", g.force); err != nil {
+		return err
+	}
+	keys, err := new(settings.Library).WorkloadKeys(config.NewScalar(g.workload, config.Place{Source: "--workload"}))
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{"requests", "rate"} {
+		if flag := cmd.Flag(name); flag.Changed {
+			keys = keys.With(name, config.NewScalar(flag.Value.String(), config.Place{Source: "--" + name}))
+		}
+	}
+	workload, err := traffic.Decode(keys)
+	if err != nil {
+		return err
+	}
+	script, err := traffic.New(cmd.Context(), workload, g.seed)
+	if err != nil {
+		return err
+	}
+	if err := atomicfile.Write(out, script.Write); err != nil {
+		return err
+	}
+	printNotes(cmd, script.Name, nil, script.Warnings)
+	return printf(cmd, "wrote %s: synthetic, requests %d, rate %g/s\n", out, workload.Requests, workload.Rate)
 }

@@ -52,18 +52,6 @@ then fails with the reason.`,
 	return cmd
 }
 
-func setRequestOption(options *requests.Options, text string) error {
-	switch key, value, _ := strings.Cut(text, "="); key {
-	case "requests.block_tokens":
-		tokens, err := number.Int(value)
-		options.BlockTokens = int(tokens)
-		return err
-	case "requests.time_unit":
-		return options.TimeUnit.UnmarshalText([]byte(value))
-	}
-	return errors.New("only requests.block_tokens and requests.time_unit change how a trace is read")
-}
-
 // inspect is traces.Inspect for a path that may name a built-in or a public trace.
 func inspect(cmd *cobra.Command, registry *settings.Registry, path string, options traces.Options) (_ *traces.Inspection, err error) {
 	if strings.HasPrefix(path, settings.BuiltinPrefix) {

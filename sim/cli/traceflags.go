@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"tiersim/internal/number"
 	"tiersim/sim/internal/study/hub"
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/study/workload"
@@ -125,4 +127,16 @@ func (f *traceFlags) options(ctx context.Context) (traces.Options, error) {
 		f.traced, options.Model = traced, workload.ShapeOf(traced)
 	}
 	return options, nil
+}
+
+func setRequestOption(options *requests.Options, text string) error {
+	switch key, value, _ := strings.Cut(text, "="); key {
+	case "requests.block_tokens":
+		tokens, err := number.Int(value)
+		options.BlockTokens = int(tokens)
+		return err
+	case "requests.time_unit":
+		return options.TimeUnit.UnmarshalText([]byte(value))
+	}
+	return errors.New("only requests.block_tokens and requests.time_unit change how a trace is read")
 }

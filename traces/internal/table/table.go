@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"tiersim/internal/tabular"
@@ -233,27 +232,6 @@ func (t *Table) dropUnfit(row *trace.Row) {
 	}
 }
 
-// label numbers the name of a sequence.
-func (t *Table) label(name []byte) int32 {
-	if t.labelNames[t.lastLabel] == string(name) {
-		return t.lastLabel
-	}
-	label, ok := t.labels[string(name)]
-	if !ok {
-		canonical := string(name)
-		if value, isNumber := tabular.Digits(name); isNumber {
-			canonical = strconv.FormatInt(value, 10)
-		}
-		if label, ok = t.labels[canonical]; !ok {
-			label = int32(len(t.labelNames))
-			t.labels[canonical], t.labelNames = label, append(t.labelNames, canonical)
-		}
-		t.labels[string(name)] = label
-	}
-	t.lastLabel = label
-	return label
-}
-
 // Add logs a record.
 func (t *Table) Add(r *Record) error {
 	if t.Rows == 0 {
@@ -361,30 +339,6 @@ func (t *Table) ignoreTokenColumn() (again bool, err error) {
 	return true, nil
 }
 
-// labelOrder returns the place of each label in the replay. Numbers go by value.
-// Names go by their first row, unless the file's order means nothing.
-func (t *Table) labelOrder(shuffled bool) []int32 {
-	labels := make([]int32, len(t.labelNames))
-	values := make([]int64, len(labels))
-	numeric := true
-	for i, name := range t.labelNames {
-		var ok bool
-		labels[i] = int32(i)
-		values[i], ok = tabular.Digits([]byte(name))
-		numeric = numeric && (ok || i == 0)
-	}
-	if numeric {
-		slices.SortFunc(labels[1:], func(a, b int32) int { return cmp.Compare(values[a], values[b]) })
-	} else if shuffled {
-		slices.SortFunc(labels[1:], func(a, b int32) int { return input.CompareNaturally(t.labelNames[a], t.labelNames[b]) })
-	}
-	places := make([]int32, len(labels))
-	for place, label := range labels {
-		places[label] = int32(place)
-	}
-	return places
-}
-
 // rewrite replaces the log with one whose records went through change, which may alter the words before the row.
 func (t *Table) rewrite(change func(words []int32)) error {
 	changed := new(spool.Log)
@@ -396,12 +350,6 @@ func (t *Table) rewrite(change func(words []int32)) error {
 	t.log.Close()
 	t.log = changed
 	return err
-}
-
-// numberedLabel returns the label of the sequence with a number.
-func (t *Table) numberedLabel(number int) int32 {
-	var digits [20]byte
-	return t.label(strconv.AppendInt(digits[:0], int64(number), 10))
 }
 
 // PlaceToken puts a record at the nth token of ids that have no positions.

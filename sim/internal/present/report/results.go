@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"tiersim/internal/number"
 	"tiersim/sim/internal/core/placement"
 	"tiersim/sim/internal/present/terminal"
 	"tiersim/sim/internal/results"
@@ -17,8 +16,6 @@ import (
 
 // mostRows keeps a large sweep from flooding the terminal.
 const mostRows = 200
-
-const missing = "-"
 
 type column struct {
 	header string
@@ -95,13 +92,6 @@ var firstTokenRange = column{rangeHeader, func(row *results.Row) string {
 }}
 
 const rangeHeader = "range"
-
-func between(word func(float64) string, low, high float64) string {
-	if math.IsNaN(low + high) {
-		return missing
-	}
-	return word(low) + " to " + word(high)
-}
 
 func figureColumns(rows []*results.Row) []column {
 	if !slices.ContainsFunc(rows, func(row *results.Row) bool { return row.Run.Traffic == nil }) {
@@ -262,34 +252,4 @@ func countOf(counts []table.Count, name string) *int64 {
 		return &counts[at].Value
 	}
 	return nil
-}
-
-func percent(share float64) string {
-	if math.IsNaN(share) {
-		return missing
-	}
-	return fmt.Sprintf("%.1f%%", 100*share)
-}
-
-// digits gives at least three significant digits, without an exponent.
-func digits(value float64) string {
-	switch {
-	case math.IsNaN(value):
-		return missing
-	case value == 0:
-		return "0"
-	}
-	return number.ThreeDigits(value)
-}
-
-func duration(seconds float64) string {
-	switch {
-	case math.IsNaN(seconds):
-		return missing
-	case seconds >= 1:
-		return digits(seconds) + " s"
-	case seconds > 0 && seconds < 1e-6:
-		return "<0.001 ms"
-	}
-	return digits(1e3*seconds) + " ms"
 }

@@ -54,26 +54,6 @@ type Result struct {
 	blind map[string]*engine.Engine
 }
 
-// An Estimate is the value of a key, and how much of it is owed to the rows.
-type Estimate struct {
-	Key, Value string
-	Status     Status
-	// Low and High are one standard deviation away. They are empty for a value that was kept.
-	Low, High string
-}
-
-// Status tells how much the rows say about a parameter.
-type Status string
-
-// The statuses.
-const (
-	Fitted Status = "fitted"
-	// Undetermined is for a parameter whose prior the rows hardly narrow.
-	Undetermined Status = "undetermined"
-	// Borrowed is for one that no row depends on, or that was not to change.
-	Borrowed Status = "borrowed"
-)
-
 // A Prediction is what the simulator gives for a row, in tokens a second.
 type Prediction struct {
 	*measured.Row
@@ -282,87 +262,8 @@ func (c *calibration) converge(ctx context.Context, result *Result) (best *fit, 
 	return best, nil
 }
 
-func (c *calibration) warnings() (lines []string) {
-	tell := func(what string, applies func(*trial) bool) {
-		if rows := c.trialsThat(applies); len(rows) > 0 {
-			lines = append(lines, fmt.Sprintf(what, rows[0].Place, number.Counted(len(rows), "row")))
-		}
-	}
-	const inputs = "check the machine, the model and the quant"
-	ideal := &engine.Engine{Parameters: engine.Parameters{Efficiency: 1}}
-	tell("%s: faster than the machine's bandwidth allows (%s in all): "+inputs, func(t *trial) bool {
-		return !t.hasMisses() && t.isPriced() && t.priced(ideal.Costs(t.setup))*t.TokensPerSecond > 1
-	})
-	tell("%s: it does not fit the GPU, so its run gives the host more than the row says (%s in all): "+inputs, func(t *trial) bool { return t.spec.Plan.Refitted })
-	tell("%s: faster than the link allows, so no engine can be fitted to it (%s in all): check the link's bandwidth and the hit rate, "+
-		"or give miss=host if the CPU computes the misses", func(t *trial) bool { return t.outruns(t.limits.Link) })
-	tell("%s: faster than the drive allows, so no engine can be fitted to it (%s in all): check the drive's bandwidth, and the hit rate or the RAM",
-		func(t *trial) bool { return t.outruns(t.limits.Drive) })
-	tell("%s: faster than the ideal engine with these misses (%s in all): check the hit rate, the machine, the model and the quant",
-		func(t *trial) bool {
-			return t.outruns(t.limits.Ideal) && !t.outruns(max(t.limits.Link, t.limits.Drive))
-		})
-	return lines
-}
-
 func (c *calibration) trialsThat(applies func(*trial) bool) []*trial {
 	return slices.DeleteFunc(slices.Clone(c.trials), func(t *trial) bool { return !applies(t) })
-}
-
-// unmet tells of the worst row with misses that an engine could meet and the fit did not, if the rows are too few to have outliers.
-func (c *calibration) unmet(r *Result) []string {
-	// One setting's speed differs by about so much from day to day.
-	worst, at := math.Log(1.2), -1
-	for i, t := range c.trials {
-		if off := math.Abs(math.Log(r.Predictions[i].Speed / t.TokensPerSecond)); off > worst && t.hasMisses() && !t.outruns(t.limits.Ideal) {
-			worst, at = off, i
-		}
-	}
-	if at < 0 || len(c.trials) >= fewestForOrder {
-		return nil
-	}
-	why := "the rows contradict each other: check their hit rates and speeds, and that one engine ran them all"
-	if len(c.Only) > 0 {
-		why = "the keys of --fit cannot meet it: name more, or check the rows"
-	} else if len(c.trials) == 1 {
-		why = "no engine like the base can meet it: check the row, or try another --base"
-	}
-	p := &r.Predictions[at]
-	return []string{fmt.Sprintf("%s: the fit is %+.0f%% off, as %s", p.Place, 100*(p.Speed/p.TokensPerSecond-1), why)}
-}
-
-// isPriced reports whether the prices alone give the simulator's time, but for its rounding.
-func (t *trial) isPriced() bool { return math.Abs(t.rest)*t.TokensPerSecond < 1e-3 }
-
-func (f *fit) estimates() []Estimate {
-	// A parameter counts as fitted if the rows at least halve its prior's variance.
-	const mostSpread = math.Sqrt2 / 2
-	final := f.engine()
-	var estimates []Estimate
-	all := slices.Clone(parameters)
-	for _, family := range slices.Sorted(maps.Keys(final.Families)) {
-		all = append(all, factorsOf(family)...)
-	}
-	for _, p := range all {
-		value := p.get(final)
-		if value == 0 || p.family != "" && value == 1 {
-			continue
-		}
-		estimate := Estimate{Key: p.key, Value: p.format(value), Status: Borrowed}
-		if at := slices.IndexFunc(f.free, func(free *parameter) bool { return free.key == p.key }); at >= 0 {
-			low, high := p.value(p.coordinate(value)-f.spread[at]*f.free[at].priorSD), p.value(p.coordinate(value)+f.spread[at]*f.free[at].priorSD)
-			if f.free[at].additive {
-				a, b := f.valueAt(at, f.at[at]-f.spread[at]), f.valueAt(at, f.at[at]+f.spread[at])
-				low, high = min(a, b), max(a, b)
-			}
-			estimate.Low, estimate.High = p.format(number.Rounded(low)), p.format(number.Rounded(high))
-			if estimate.Status = Fitted; f.spread[at] > mostSpread {
-				estimate.Status = Undetermined
-			}
-		}
-		estimates = append(estimates, estimate)
-	}
-	return estimates
 }
 
 // fewestValidating is the least number of rows that validate a regime or a case.

@@ -56,7 +56,7 @@ func (r *report) section() string {
 		theirs, ours := r.cells(result)
 		text += tableRow(result.what, theirs, ours, result.difference(r.simulated[result.key]), result.basis)
 	}
-	return withNote(text) + fmt.Sprintf("\n![%s](%s.png)\n<!-- Figure %s -->\n\n```console\n$ tiersim run %s/%[2]s.yaml\n```\n\n",
+	return withNote(text) + fmt.Sprintf("\n![%s](%s.png)\n<!-- Figure %s -->\n\n```console slow\n$ tiersim run %s/%[2]s.yaml\n```\n\n",
 		r.page.title(), r.name, r.figureDigest, folder)
 }
 

@@ -14,6 +14,9 @@ func (c crossing) CrossesPasses() bool { return bool(c) }
 // appendByRank appends every token's first choice, then every token's second,
 // and so on, which is best first for a pass of several tokens.
 func appendByRank(guesses []int32, tokens [][]int32) []int32 {
+	if len(tokens) == 1 {
+		return append(guesses, tokens[0]...)
+	}
 	for rank, more := 0, true; more; rank++ {
 		more = false
 		for _, ids := range tokens {

@@ -27,6 +27,11 @@ type Hardware struct {
 	// streaming holds the routes that have a flow. Their rates hold unless stale.
 	streaming []*route
 	stale     bool
+	// overdrawn counts the resources that cannot meet their demand, and contended is true if any did when rates were last set.
+	overdrawn int
+	contended bool
+	// starting is the last task that was run, until Next has seen whether anything happens before its end.
+	starting startingTask
 	// delayed holds the jobs that are spending a latency or a fixed cost.
 	delayed heap.Heap[units.Nanoseconds, *Job]
 	ended   []*Job
@@ -51,21 +56,6 @@ type Transfer struct {
 	Serial bool
 	// Efficiency is the share of the bandwidth that it takes up which carries its bytes. Zero means all of it.
 	Efficiency float64
-}
-
-// A Task is work for a processor.
-type Task struct {
-	Processor int
-	// Bytes are read from, or written to, the processor's memory.
-	Bytes units.Bytes
-	FLOPs float64
-	// Efficiency is the share of the memory's bandwidth that the task can reach. Zero means all of it.
-	Efficiency float64
-	// Reading and Arithmetic are the seconds that software takes over the task's bytes, and over the arithmetic
-	// that it cannot hide behind them. The bytes stream no faster than their sum allows.
-	Reading, Arithmetic float64
-	// Fixed is spent first.
-	Fixed units.Nanoseconds
 }
 
 // A Job is a transfer or a task that was started. It is valid until Next reports its end.
@@ -106,7 +96,9 @@ func (h *Hardware) Idle() bool { return h.open == 0 }
 // in its source's queue, spends the latency, and then streams.
 func (h *Hardware) Send(transfer Transfer, tag int) *Job {
 	route := h.hop(transfer.From, transfer.To)
-	job := h.newJob(route, transfer.Bytes, tag)
+	h.made++
+	h.open++
+	job := h.newJob(route, transfer.Bytes, tag, h.made)
 	if job.delay, job.source = route.latency, &h.queues[transfer.From]; transfer.Serial {
 		job.source = &h.queues[len(h.machine.Tiers)+transfer.From]
 	}
@@ -123,33 +115,6 @@ func (h *Hardware) Send(transfer Transfer, tag int) *Job {
 	return job
 }
 
-// Run starts a task, whose end Next reports as tag. Its processor must be free.
-func (h *Hardware) Run(task Task, tag int) {
-	route := h.engines[task.Processor]
-	job := h.newJob(route, task.Bytes, tag)
-	job.delay, route.ceiling, route.ceilingOwner = h.pace(&task)
-	h.begin(job)
-}
-
-// RunAlone runs a task to its end on idle hardware, and returns how long it took.
-// It gives what Run and Next would, without an event.
-func (h *Hardware) RunAlone(task *Task) units.Nanoseconds {
-	delay, ceiling, owner := h.pace(task)
-	var streaming units.Nanoseconds
-	if task.Bytes > 0 {
-		streaming = roundUp(float64(task.Bytes) / ceiling)
-	}
-	route := h.engines[task.Processor]
-	route.delayOwner.Limiting += delay
-	owner.Limiting += streaming
-	for _, used := range route.occupies {
-		used.Bytes += task.Bytes
-		used.Busy += delay + streaming
-	}
-	h.Skip(delay + streaming)
-	return delay + streaming
-}
-
 // Skip moves the clock of idle hardware on.
 func (h *Hardware) Skip(duration units.Nanoseconds) { h.now = min(h.now+min(duration, Never-1), Never) }
 
@@ -157,45 +122,28 @@ func (h *Hardware) Skip(duration units.Nanoseconds) { h.now = min(h.now+min(dura
 func (h *Hardware) Reset() {
 	h.now = 0
 	for i := range h.resources {
-		h.resources[i].Usage = Usage{}
+		r := &h.resources[i]
+		r.Usage, r.busy, r.limiting = Usage{}, stopwatch{}, stopwatch{}
 	}
-}
-
-// pace returns a task's delay, and the most it may stream with the resource that says so.
-func (h *Hardware) pace(task *Task) (delay units.Nanoseconds, ceiling float64, owner *resource) {
-	route := h.engines[task.Processor]
-	memory, processor := route.draws[0], route.delayOwner
-	computing, software := task.FLOPs/processor.capacity, (task.Reading+task.Arithmetic)*1e9
-	if task.Bytes == 0 {
-		return task.Fixed + roundUp(max(computing, software)), math.Inf(1), processor
-	}
-	if ceiling = memory.capacity; 0 < task.Efficiency && task.Efficiency < 1 {
-		ceiling *= task.Efficiency
-	}
-	if own := float64(h.machine.Processors[task.Processor].Bandwidth) / 1e9; own > 0 {
-		ceiling = min(ceiling, own)
-	}
-	least, owner := software, memory
-	if computing > software || task.Arithmetic > task.Reading {
-		least, owner = max(computing, software), processor
-	}
-	if least*ceiling > float64(task.Bytes) {
-		return task.Fixed, float64(task.Bytes) / least, owner
-	}
-	return task.Fixed, ceiling, memory
 }
 
 // Next moves the clock to the next end of a job, and returns its tag. If none
 // ends by the deadline, it moves the clock there and returns false.
 func (h *Hardware) Next(deadline units.Nanoseconds) (tag int, ended bool) {
+	if h.starting.route != nil {
+		if h.runUndisturbed(deadline) {
+			return h.starting.tag, true
+		}
+		h.beginTask()
+	}
 	for h.unread == len(h.ended) {
 		h.ended, h.unread = h.ended[:0], 0
 		next := h.nextEvent()
 		if next > deadline {
-			h.advance(deadline)
+			h.now = max(h.now, deadline)
 			return 0, false
 		}
-		h.advance(next)
+		h.now = next
 		h.fire()
 	}
 	job := h.ended[h.unread]
@@ -204,15 +152,13 @@ func (h *Hardware) Next(deadline units.Nanoseconds) (tag int, ended bool) {
 	return job.tag, true
 }
 
-func (h *Hardware) newJob(route *route, bytes units.Bytes, tag int) *Job {
+func (h *Hardware) newJob(route *route, bytes units.Bytes, tag int, order uint64) *Job {
 	if len(h.spare) == 0 {
 		h.spare = append(h.spare, new(Job))
 	}
 	job := h.spare[len(h.spare)-1]
 	h.spare = h.spare[:len(h.spare)-1]
-	h.made++
-	h.open++
-	*job = Job{tag: tag, order: h.made, route: route, bytes: bytes, drawn: float64(bytes), asked: h.now}
+	*job = Job{tag: tag, order: order, route: route, bytes: bytes, drawn: float64(bytes), asked: h.now}
 	return job
 }
 
@@ -226,20 +172,20 @@ func (h *Hardware) begin(job *Job) {
 		job.route.crossing++
 	}
 	for _, used := range job.route.occupies {
-		used.occupy(h.now)
+		used.busy.enter(h.now)
 	}
 	if job.delay == 0 {
 		h.stream(job)
 		return
 	}
-	job.route.delayOwner.delaying++
+	job.route.delayOwner.limiting.enter(h.now)
 	h.delayed.Push(h.now+min(job.delay, Never-h.now), job.order, job)
 }
 
 func (h *Hardware) finish(job *Job) {
 	for _, used := range job.route.occupies {
 		used.Bytes += job.bytes
-		used.vacate(h.now)
+		used.busy.leave(h.now)
 	}
 	if h.watch != nil {
 		h.watch(job.activity(h.now))
@@ -269,35 +215,19 @@ func (h *Hardware) nextEvent() units.Nanoseconds {
 	return next
 }
 
-func (h *Hardware) advance(to units.Nanoseconds) {
-	elapsed := to - h.now
-	if elapsed <= 0 {
-		return
-	}
-	h.now = to
-	for i := range h.resources {
-		if r := &h.resources[i]; r.delaying > 0 || r.holdsBack {
-			r.Limiting += elapsed
-		}
-	}
-	for _, route := range h.streaming {
-		// The conversion forbids a fused multiply-add, so that all platforms agree.
-		route.served += float64(route.rate * float64(elapsed))
-	}
-}
-
 // fire ends the flows and the delays that are due now.
 func (h *Hardware) fire() {
-	h.streaming = slices.DeleteFunc(h.streaming, func(route *route) bool {
-		if route.due == h.now {
-			h.ended = route.takeEnded(h.ended)
-			h.stale = true
+	kept := 0
+	for _, route := range h.streaming {
+		if route.due != h.now || h.endFlows(route) {
+			h.streaming[kept] = route
+			kept++
 		}
-		return route.flows.Len() == 0
-	})
+	}
+	h.streaming = h.streaming[:kept]
 	for h.delayed.Len() > 0 && h.delayed.MinKey() == h.now {
 		job := h.delayed.Pop()
-		job.route.delayOwner.delaying--
+		job.route.delayOwner.limiting.leave(h.now)
 		h.stream(job)
 	}
 	if len(h.ended) > 1 {

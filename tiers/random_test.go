@@ -70,6 +70,9 @@ func randomTask(t *rapid.T, m *tiers.Machine) tiers.Task {
 // A race gives the same random jobs to the hardware and to the naive simulator.
 type race struct {
 	*tiers.Hardware
+	// stepped is given the same jobs, and is stopped at every nanosecond, so it never passes a task without events.
+	stepped *tiers.Hardware
+	twins   map[int]*tiers.Job
 	naive   *naive
 	history map[int]history
 	open    map[int]*tiers.Job
@@ -78,6 +81,7 @@ type race struct {
 func runRace(t *rapid.T) *race {
 	m := randomMachine(t)
 	r := &race{Hardware: tiers.NewHardware(m), naive: newNaive(m), history: map[int]history{}, open: map[int]*tiers.Job{}}
+	r.stepped, r.twins = tiers.NewHardware(m), map[int]*tiers.Job{}
 	r.Watch(func(a tiers.Activity) {
 		r.history[a.Tag] = history{a.Began, a.Ended}
 		delete(r.open, a.Tag)
@@ -99,6 +103,11 @@ func (r *race) pass(duration units.Nanoseconds) {
 	for ended := true; ended; {
 		_, ended = r.Next(until)
 	}
+	for now := r.stepped.Now(); now <= until; now++ {
+		for ended := true; ended; {
+			_, ended = r.stepped.Next(now)
+		}
+	}
 	for r.naive.settle(); r.naive.now < until; {
 		r.naive.step()
 	}
@@ -111,22 +120,25 @@ func (r *race) act(t *rapid.T, m *tiers.Machine, tag int) {
 			From: between(t, "from", 0, len(m.Tiers)-1), To: between(t, "to", 0, len(m.Tiers)-1),
 			Bytes: between[units.Bytes](t, "bytes", 0, 12) * 41, Requests: between(t, "requests", 0, 3), Background: rapid.Bool().Draw(t, "background"),
 		}
-		r.open[tag] = r.Send(transfer, tag)
+		r.open[tag], r.twins[tag] = r.Send(transfer, tag), r.stepped.Send(transfer, tag)
 		r.naive.send(transfer, tag)
 	case action < 8:
 		task := randomTask(t, m)
 		if !slices.ContainsFunc(r.naive.active, func(job *naiveJob) bool { return job.processor == task.Processor }) {
 			r.Run(task, tag)
+			r.stepped.Run(task, tag)
 			r.naive.run(task, tag)
 		}
 	case len(r.open) > 0:
 		chosen := rapid.SampledFrom(slices.Sorted(maps.Keys(r.open))).Draw(t, "job")
 		if action == 8 {
 			r.Raise(r.open[chosen])
+			r.stepped.Raise(r.twins[chosen])
 			r.naive.raise(chosen)
 		} else if got, want := r.Withdraw(r.open[chosen]), r.naive.withdraw(chosen) != nil; got != want {
 			t.Fatalf("Withdraw(%d) = %t, want %t", chosen, got, want)
 		} else if got {
+			r.stepped.Withdraw(r.twins[chosen])
 			delete(r.open, chosen)
 		}
 	}
@@ -137,6 +149,17 @@ func TestEveryJobBeginsAndEndsAsInANaiveSimulation(t *testing.T) {
 		r := runRace(t)
 		if !maps.Equal(r.history, r.naive.history) || !r.Idle() {
 			t.Fatalf("began and ended, by job:\n got %v\nwant %v\nidle: %t", r.history, r.naive.history, r.Idle())
+		}
+	})
+}
+
+func TestUsageIsTheSameHoweverOftenTheClockStops(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		r := runRace(t)
+		for i, resource := range r.Resources() {
+			if got, want := r.Usage(i), r.stepped.Usage(i); got != want {
+				t.Fatalf("%s: %+v in leaps, and %+v in steps", resource.Name, got, want)
+			}
 		}
 	})
 }
@@ -166,7 +189,10 @@ func TestRunAloneEqualsRun(t *testing.T) {
 			task.Efficiency = float64(between(t, "any efficiency", 0, 12)) / 10
 			start := plain.Now()
 			plain.Run(task, 0)
-			plain.Next(tiers.Never)
+			// A deadline inside the task makes events of it.
+			if _, ended := plain.Next(start); !ended {
+				plain.Next(tiers.Never)
+			}
 			if took := short.RunAlone(&task); took != plain.Now()-start || short.Now() != plain.Now() {
 				t.Fatalf("%+v took %s alone, and %s as an event", task, took, plain.Now()-start)
 			}

@@ -3,119 +3,95 @@ package tiers
 import (
 	"math"
 
-	"tiersim/internal/heap"
 	"tiersim/tiers/units"
 )
 
-// A route is one hop, or one processor's path to its memory. All its flows
-// draw on the same resources and so have one rate, which is solved once.
-type route struct {
-	// crossing counts the transfers that have begun on its link, other than serial ones.
-	crossing int
-	// draws are the resources whose bandwidth the flows share.
-	draws []*resource
-	// link is the one among them that is, if any.
-	link *resource
-	// occupies are the resources that count the route's jobs as their own.
-	occupies   []*resource
-	latency    units.Nanoseconds
-	delayOwner *resource
-	// ceiling is the most that one flow may have, and ceilingOwner the reason.
-	ceiling      float64
-	ceilingOwner *resource
+// Most of the time no two routes get in each other's way, and each has the rate that it would have alone.
+// To know when, every resource adds up what its routes would take of it. Whole bytes a second keep that sum from drifting.
 
-	// served counts the bytes given to each flow since the route was last
-	// empty. A flow is keyed by the count at which it ends.
-	served  float64
-	flows   heap.Heap[float64, *Job]
-	rate    float64 // bytes a nanosecond, for each flow
-	due     units.Nanoseconds
-	settled bool
+// mostDemand keeps the sum from overflowing. It is a petabyte a second.
+const mostDemand = 1e15
+
+// demandAlone returns the bytes a second that the route's flows would take if nothing else streamed.
+func (r *route) demandAlone() units.Bytes {
+	if r.ceiling < r.narrowest.capacity {
+		return demandOf(r.ceiling)
+	}
+	return r.narrowest.supply
 }
 
-func (h *Hardware) hop(from, to int) *route {
-	slot := &h.hops[from*len(h.machine.Tiers)+to]
-	if *slot != nil {
-		return *slot
+func demandOf(perNanosecond float64) units.Bytes {
+	if perSecond := perNanosecond * 1e9; perSecond < mostDemand {
+		return units.Bytes(perSecond) + 1
 	}
-	source := &h.resources[from]
-	hop := &route{
-		draws:      []*resource{source, &h.resources[to]},
-		latency:    h.machine.Tiers[from].Latency,
-		delayOwner: source,
-		ceiling:    math.Inf(1),
-	}
-	if index := h.machine.link(from, to); index >= 0 {
-		link, latency := h.linkResource(index, from < to), h.machine.Links[index].Latency
-		if latency > hop.latency {
-			hop.delayOwner = link
+	return mostDemand
+}
+
+func (h *Hardware) setDemand(route *route, demand units.Bytes) {
+	more := demand - route.demand
+	route.demand = demand
+	for _, r := range route.draws {
+		if r.demand > r.supply {
+			h.overdrawn--
 		}
-		hop.draws, hop.link = []*resource{source, link, &h.resources[to]}, link
-		hop.latency += latency
+		if r.demand += more; r.demand > r.supply {
+			h.overdrawn++
+		}
 	}
-	if writes := h.queues[to].writes; writes != nil {
-		hop.draws = append(hop.draws, writes)
-	}
-	hop.occupies = hop.draws
-	*slot = hop
-	return hop
 }
 
-func (h *Hardware) stream(job *Job) {
-	route := job.route
-	if route.flows.Len() == 0 {
-		route.served = 0
-		h.streaming = append(h.streaming, route)
-	}
-	job.endsAt = route.served + job.drawn
-	route.flows.Push(job.endsAt, job.order, job)
-	h.stale = true
-}
-
-// Progress returns the share of a job's bytes that have streamed.
-func (j *Job) Progress() float64 {
-	if j.endsAt == 0 || j.drawn == 0 {
-		return 0
-	}
-	return max(0, min(1, 1-(j.endsAt-j.route.served)/j.drawn))
-}
-
-// remaining returns how long the route's first flow has to go at its present rate.
-func (r *route) remaining() units.Nanoseconds {
-	return roundUp((r.flows.MinKey() - r.served) / r.rate)
-}
-
-// takeEnded moves the flow that was due, and any that end with it, to ended.
-func (r *route) takeEnded(ended []*Job) []*Job {
-	ended = append(ended, r.flows.Pop())
-	for r.flows.Len() > 0 && r.remaining() == 0 {
-		ended = append(ended, r.flows.Pop())
-	}
-	return ended
-}
-
-// share gives the flows max-min fair rates by progressive filling: all rise
-// together, and those that meet a limit stay there while the rest go on.
+// share gives the flows max-min fair rates.
 func (h *Hardware) share() {
-	h.stale = false
-	for i := range h.resources {
-		r := &h.resources[i]
-		r.left, r.rising, r.holdsBack = r.capacity, 0, false
+	contended := h.contended
+	if h.stale, h.contended = false, h.overdrawn > 0; h.contended {
+		h.fill()
+		return
 	}
 	for _, route := range h.streaming {
+		if !route.changed && !contended {
+			continue
+		}
+		if share := route.narrowest.capacity / float64(route.flows.Len()); share < route.ceiling {
+			route.setRate(share, route.narrowest)
+		} else {
+			route.setRate(route.ceiling, route.ceilingOwner)
+		}
+	}
+}
+
+func (r *route) setRate(rate float64, limit *resource) {
+	if r.changed || rate != r.rate {
+		r.catchUp()
+		r.rate, r.changed = rate, false
+		r.due = r.servedAt + min(r.remaining(), Never-r.servedAt)
+	}
+	if rate > math.MaxFloat64 {
+		limit = nil
+	}
+	if limit != r.limit {
+		r.limitBy(limit)
+	}
+}
+
+// fill is progressive filling: all rates rise together, and those that meet a limit stay there while the rest go on.
+func (h *Hardware) fill() {
+	for _, route := range h.streaming {
 		route.settled = false
+		for _, r := range route.draws {
+			r.left, r.rising = r.capacity, 0
+		}
+	}
+	for _, route := range h.streaming {
 		for _, r := range route.draws {
 			r.rising += route.flows.Len()
 		}
 	}
 	for range h.streaming {
 		route, rate, limit := h.tightest()
-		route.settled, route.rate = true, rate
-		route.due = h.now + min(route.remaining(), Never-h.now)
-		if limit == nil {
+		route.settled = true
+		if route.setRate(rate, limit); route.limit == nil {
 			continue
 		}
-		limit.holdsBack = true
 		for _, r := range route.draws {
 			r.left -= float64(rate * float64(route.flows.Len()))
 			r.rising -= route.flows.Len()
@@ -124,7 +100,7 @@ func (h *Hardware) share() {
 }
 
 // tightest returns the unsettled route that meets a limit first, its rate
-// there, and the limit. That is nil if nothing limits the route.
+// there, and the limit.
 func (h *Hardware) tightest() (first *route, lowest float64, limit *resource) {
 	for _, route := range h.streaming {
 		if route.settled {
@@ -139,9 +115,6 @@ func (h *Hardware) tightest() (first *route, lowest float64, limit *resource) {
 		if first == nil || rate < lowest {
 			first, lowest, limit = route, rate, owner
 		}
-	}
-	if math.IsInf(lowest, 1) {
-		limit = nil
 	}
 	return first, lowest, limit
 }

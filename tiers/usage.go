@@ -44,29 +44,48 @@ type Activity struct {
 
 type resource struct {
 	Resource
+	// Usage lacks Busy and Limiting, which have stopwatches.
 	Usage
+	busy, limiting stopwatch
 	// capacity is in bytes, or for a processor FLOPs, a nanosecond.
-	capacity  float64
-	jobs      int
-	busySince units.Nanoseconds
-	// delaying counts the jobs that are spending this resource's latency.
-	delaying  int
-	holdsBack bool
+	capacity float64
+	// supply is the capacity, and demand what its routes would take, in bytes a second.
+	supply, demand units.Bytes
 	// left and rising are the bandwidth not yet shared out, and the flows that still want some.
 	left   float64
 	rising int
 }
 
-func (r *resource) occupy(now units.Nanoseconds) {
-	if r.jobs++; r.jobs == 1 {
-		r.busySince = now
+// A stopwatch adds up the time in which anyone has entered and not left.
+type stopwatch struct {
+	inside       int
+	since, total units.Nanoseconds
+}
+
+func (s *stopwatch) enter(now units.Nanoseconds) {
+	if s.inside++; s.inside == 1 {
+		s.since = now
 	}
 }
 
-func (r *resource) vacate(now units.Nanoseconds) {
-	if r.jobs--; r.jobs == 0 {
-		r.Busy += now - r.busySince
+func (s *stopwatch) leave(now units.Nanoseconds) {
+	if s.inside--; s.inside == 0 {
+		s.total += now - s.since
 	}
+}
+
+// visit is enter and leave, for a time in which nobody else does either.
+func (s *stopwatch) visit(duration units.Nanoseconds) {
+	if s.inside == 0 {
+		s.total += duration
+	}
+}
+
+func (s *stopwatch) read(now units.Nanoseconds) units.Nanoseconds {
+	if s.inside > 0 {
+		return s.total + now - s.since
+	}
+	return s.total
 }
 
 // addResources lays out the tiers, then both directions of each link, then the processors, and last any limits on writes.
@@ -77,7 +96,7 @@ func (h *Hardware) addResources() {
 		if perSecond == 0 {
 			perSecond = math.Inf(1)
 		}
-		h.resources = append(h.resources, resource{Resource: about, capacity: perSecond / 1e9})
+		h.resources = append(h.resources, resource{Resource: about, capacity: perSecond / 1e9, supply: demandOf(perSecond / 1e9)})
 		return &h.resources[len(h.resources)-1]
 	}
 	for i, tier := range m.Tiers {
@@ -96,7 +115,10 @@ func (h *Hardware) addResources() {
 	for i, processor := range m.Processors {
 		memory := &h.resources[m.MemoryOf(i)]
 		self := add(Resource{Name: processor.Name, Kind: "processor"}, float64(processor.FLOPs))
-		h.engines = append(h.engines, &route{draws: []*resource{memory}, occupies: []*resource{memory, self}, delayOwner: self})
+		h.engines = append(h.engines, &route{
+			draws: []*resource{memory}, narrowest: memory, occupies: []*resource{memory, self}, delayOwner: self,
+			own: float64(processor.Bandwidth) / 1e9, clock: &h.now,
+		})
 	}
 	for i, tier := range m.Tiers {
 		if tier.WriteBandwidth > 0 {
@@ -126,9 +148,7 @@ func (h *Hardware) Resources() []Resource {
 func (h *Hardware) Usage(resource int) Usage {
 	r := &h.resources[resource]
 	usage := r.Usage
-	if r.jobs > 0 {
-		usage.Busy += h.now - r.busySince
-	}
+	usage.Busy, usage.Limiting = r.busy.read(h.now), r.limiting.read(h.now)
 	return usage
 }
 

@@ -6,8 +6,6 @@
 package executor
 
 import (
-	"slices"
-
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 )
@@ -82,7 +80,7 @@ func (e *Executor) Finish(stage *Stage) {
 // Start sets a stage going beside the others, and does not wait for it. It must not be changed while it is running.
 func (e *Executor) Start(stage *Stage) {
 	stage.progress, stage.waves = stage.progress[:0], stage.waves[:0]
-	stage.open, stage.Pending, stage.Ended = len(stage.Tasks), 0, e.Now()
+	stage.open, stage.first, stage.Pending, stage.Ended = len(stage.Tasks), 0, 0, e.Now()
 	for i := range stage.Tasks {
 		task := &stage.Tasks[i]
 		stage.progress = append(stage.progress, progress{readyBytes: task.Bytes, readyFLOPs: task.FLOPs, allBytes: task.Bytes})
@@ -133,8 +131,10 @@ func (e *Executor) Wait(deadline units.Nanoseconds) bool {
 		need = move.needs[0]
 		e.beforeDeparture(stage, need)
 	}
-	e.chunkEnded(move, tag%maxJobs)
-	if e.startTasks(); inWaves {
+	if e.chunkEnded(move, tag%maxJobs) {
+		e.startTasks()
+	}
+	if inWaves {
 		e.afterDeparture(stage, need)
 	}
 	return true
@@ -180,23 +180,23 @@ func (e *Executor) startTasks() {
 		if e.advance(e.computing[at]) {
 			at++
 		} else {
-			e.computing = slices.Delete(e.computing, at, at+1)
+			e.computing = append(e.computing[:at], e.computing[at+1:]...)
 		}
 	}
 }
 
 // advance starts what it can of a stage's first operator that has not ended, and reports whether there is one.
 func (e *Executor) advance(stage *Stage) (unfinished bool) {
-	for i := range stage.Tasks {
+	for i := stage.first; i < len(stage.Tasks) && (!unfinished || stage.Tasks[i].Operator == stage.Tasks[i-1].Operator); i++ {
 		task, progress := &stage.Tasks[i], &stage.progress[i]
-		if unfinished && task.Operator != stage.Tasks[i-1].Operator {
-			break
-		}
 		ready := progress.readyBytes > 0 || progress.readyFLOPs > 0
 		if !ready && !progress.working && progress.missing == 0 {
 			if !progress.ended {
 				progress.ended = true
 				e.close(stage)
+			}
+			if !unfinished {
+				stage.first++
 			}
 			continue
 		}

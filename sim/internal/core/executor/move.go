@@ -157,15 +157,17 @@ func (e *Executor) sendHop(move *Move) {
 	move.pending = len(move.jobs)
 }
 
-func (e *Executor) chunkEnded(move *Move, chunk int) {
+// chunkEnded takes a move on, and reports whether a stage has got what it waited for.
+func (e *Executor) chunkEnded(move *Move, chunk int) (delivered bool) {
 	move.jobs[chunk] = nil
 	if move.pending--; move.pending > 0 {
-		return
+		return false
 	}
 	if move.hop++; move.hop < len(move.path.Hops) && !move.abandoned {
 		e.sendHop(move)
-		return
+		return false
 	}
+	delivered = len(move.needs) > 0
 	for _, need := range move.needs {
 		e.deliver(move, need)
 	}
@@ -174,6 +176,7 @@ func (e *Executor) chunkEnded(move *Move, chunk int) {
 	} else {
 		e.arrived = append(e.arrived, move)
 	}
+	return delivered
 }
 
 // request starts a need on its way, or hurries the move that has it.

@@ -26,8 +26,8 @@ type Stage struct {
 	// progress is by task, and waves by need.
 	progress []progress
 	waves    []waves
-	// open counts the tasks and the objects that have not ended or arrived.
-	open int
+	// open counts the tasks and the objects that have not ended or arrived. All tasks before first have.
+	open, first int
 }
 
 // Running reports whether the stage was started and has not ended.

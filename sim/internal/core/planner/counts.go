@@ -199,11 +199,8 @@ func (p *Planner) collect(o *outcome) {
 		c.Work.Fetches[medium].Add(&o.fetches[medium], times)
 	}
 	c.HostWorked = c.HostWorked || o.hostWorks
-	stall := o.Times.Stall
-	if o.pays {
-		stall += p.costs.Unhidden(o.medium, o.Times.Overlapped)
-	}
-	c.collectOperators(o, stall, times)
+	c.collectOperators(o, times)
+	o.stalled = 0
 }
 
 // compareHits checks each lookup against the flag of the first token that made it.

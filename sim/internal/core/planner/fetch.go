@@ -76,25 +76,34 @@ func (f *fetches) slowest() (slowest engine.Medium, found bool) {
 
 func (p *Planner) overheadOf(f *fetches) (total units.Nanoseconds) {
 	for medium := range engine.Media {
-		total = min(total+p.costs.MissOverhead(medium, &f[medium]), tiers.Never-1)
+		if f[medium].Objects+f[medium].Steps > 0 {
+			total = min(total+p.costs.MissOverhead(medium, &f[medium]), tiers.Never-1)
+		}
 	}
 	return total
 }
 
-// payForMisses spends what the engine adds to a stage that has run.
-func (p *Planner) payForMisses(o *outcome) {
-	p.counts.Work.Fetches[o.medium].Overlapped += o.Times.Overlapped
-	p.Executor.Stall(p.costs.Unhidden(o.medium, o.Times.Overlapped))
+// payForMisses spends what the engine adds to a stage that has run, and returns the part of that which is a stall.
+func (p *Planner) payForMisses(o *outcome, overlapped units.Nanoseconds) (stall units.Nanoseconds) {
+	if overlapped > 0 {
+		p.counts.Work.Fetches[o.medium].Overlapped += overlapped
+		stall = p.costs.Unhidden(o.medium, overlapped)
+		p.Executor.Stall(stall)
+	}
 	p.Executor.Spend("miss overhead", o.missOverhead)
+	return stall
 }
 
 // payForArrivals spends what the engine adds to the guesses and uploads that have arrived.
 func (p *Planner) payForArrivals() {
-	for medium := range p.arrivals {
-		p.counts.Work.Fetches[medium].Add(&p.arrivals[medium], 1)
-	}
 	p.Executor.Spend("miss overhead", p.overheadOf(&p.arrivals))
-	p.arrivals, p.hasArrivals = fetches{}, false
+	for medium := range p.arrivals {
+		if arrived := &p.arrivals[medium]; arrived.Objects > 0 {
+			p.counts.Work.Fetches[medium].Add(arrived, 1)
+			*arrived = engine.Fetches{}
+		}
+	}
+	p.hasArrivals = false
 }
 
 // took returns the time of a stage that was rehearsed, with what the engine adds.

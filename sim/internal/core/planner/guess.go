@@ -38,8 +38,10 @@ type guess struct {
 
 // guessMemory is what prefetching works in.
 type guessMemory struct {
-	guessers  []*guesser
+	guessers []*guesser
+	// guessed is a prefetcher's answer, and unheld has the places in it of what the pool lacked.
 	guessed   []int32
+	unheld    []int
 	rowsAhead []*traces.Row
 	guess     pools.Request
 	watched   policies.Routing
@@ -113,7 +115,7 @@ func (p *Planner) guessAfter(s *objectSet) {
 		chosen, all := s.guessing.used(p, s)
 		at.Observe(at.layer, chosen)
 		if next := p.target(at); next >= 0 {
-			p.guess = pools.Request{Layer: s.number, IDs: all}
+			p.guess.Layer, p.guess.IDs = s.number, all
 			p.guessFor(post{at.guesser, next % len(at.sets)}, s, next >= len(at.sets))
 		}
 	}
@@ -136,19 +138,22 @@ func (p *Planner) guessFor(at post, running *objectSet, nextPass bool) {
 	}
 	rows := s.guessing.ahead(p, s, nextPass)
 	p.guessed = at.Guess(at.layer, rows, p.guessed[:0])
-	for _, id := range p.guessed {
+	p.unheld = p.unheld[:0]
+	for i, id := range p.guessed {
 		if uint(id) >= uint(s.PerLayer) {
 			p.fail(fmt.Errorf("layer %d: the prefetcher guessed %s %d, but a layer has %d", s.inTrace, s.Kind, id, s.PerLayer))
 			return
 		}
 		if s.storeOf(id).chains[at.level].Hold(s.key(id)) {
 			s.guesses = append(s.guesses, guess{by: at.guesser, id: id})
+		} else {
+			p.unheld = append(p.unheld, i)
 		}
 	}
-	p.gathering = -1
-	for i, id := range p.guessed {
-		if int(id) < s.Counts[s.number] && s.lacks(id, at.level) {
-			p.guess = pools.Request{Layer: s.number, IDs: p.guessed[i : i+1], Pass: p.request.Pass, Rows: rows}
+	p.gathering, p.guess.Layer, p.guess.Pass, p.guess.Rows = -1, s.number, p.request.Pass, rows
+	for _, i := range p.unheld {
+		if id := p.guessed[i]; int(id) < s.Counts[s.number] && s.lacks(id, at.level) {
+			p.guess.IDs = p.guessed[i : i+1]
 			if bits, skips := p.sizeGuess(at, s, running, i); !skips {
 				p.issue(at.guesser, s, id, bits)
 			}

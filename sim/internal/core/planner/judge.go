@@ -1,10 +1,6 @@
 package planner
 
-import (
-	"slices"
-
-	"tiersim/sim/internal/core/pools"
-)
+import "tiersim/sim/internal/core/pools"
 
 // GuessCounts tells what became of one prefetcher's guesses.
 type GuessCounts struct{ Issued, Useful, Late, Wasted int64 }
@@ -19,15 +15,15 @@ func (p *Planner) judgeGuesses(r *read) {
 	for _, id := range r.step.ids {
 		p.needed[id] = true
 	}
-	s.guesses = slices.DeleteFunc(s.guesses, func(g guess) bool {
+	kept := s.guesses[:0]
+	for _, g := range s.guesses {
 		if !r.selector.covers(g.id) {
-			return false
-		}
-		if r.store.chains[g.by.level].Release(s.key(g.id)); g.issued {
+			kept = append(kept, g)
+		} else if r.store.chains[g.by.level].Release(s.key(g.id)); g.issued {
 			p.judge(r, g)
 		}
-		return true
-	})
+	}
+	s.guesses = kept
 	for _, id := range r.step.ids {
 		p.needed[id] = false
 	}

@@ -41,7 +41,7 @@ func (p *Planner) locate(r *read) {
 	}
 	count := int32(len(r.step.ids))
 	l := locator{groups: r.step.groups, own: p.locationsFor(r.store, p.worker(r.processor)), hostedFrom: count - int32(r.hosted), deferredFrom: count - int32(r.deferred)}
-	withHits, next := l.own[0].path != nil || r.set.flying > 0, int32(0)
+	withHits, next := l.own[0].path != nil || r.set.flying > r.set.uploads, int32(0)
 	for _, miss := range r.misses {
 		if withHits {
 			p.addRuns(&l, r, next, miss.At, 0)
@@ -57,7 +57,12 @@ func (p *Planner) locate(r *read) {
 // addRuns adds the objects from one position up to another, which the chain has on a level.
 func (p *Planner) addRuns(l *locator, r *read, at, end int32, level int) {
 	set, st := r.set, r.store
+	onlyGuesses := level == 0 && l.own[0].path == nil
 	for at < end {
+		if onlyGuesses && set.guessOnItsWay(r.step.ids[at]) == nil {
+			at++
+			continue
+		}
 		for l.groups[0].end <= at {
 			l.groups = l.groups[1:]
 		}
@@ -74,7 +79,7 @@ func (p *Planner) addRuns(l *locator, r *read, at, end int32, level int) {
 			p.meetGuess(l, r, &next, level)
 		} else if next.hosted {
 			next.taken = &p.locationsFor(st, p.Plan.Host)[place]
-		} else if level == 0 && next.taken.path == nil {
+		} else if onlyGuesses {
 			continue
 		}
 		next.deferred = next.hosted && next.at >= l.deferredFrom

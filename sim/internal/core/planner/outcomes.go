@@ -7,6 +7,7 @@ import (
 
 	"tiersim/sim/internal/core/executor"
 	"tiersim/sim/internal/core/placement"
+	"tiersim/tiers/units"
 )
 
 // outcomes is the cache that makes a decode quick to simulate. On idle hardware, a stage goes the same way whenever as many like objects
@@ -28,13 +29,14 @@ type outcome struct {
 	word uint64
 	// pass is the only one in which it holds, or 0 if its key says all that it depends on.
 	pass int64
-	// scored counts the times that it came in a scored pass, and has yet to be collected.
-	scored int64
+	// scored counts the times that it came in a scored pass, and has yet to be collected. stalled adds up their stalls.
+	scored  int64
+	stalled units.Nanoseconds
 	stageCounts
 	executor.Outcome
-	rehearsed bool
-	tasks     []executor.Task
-	key       []uint64
+	// stage is as it was priced, for running it on busy hardware.
+	stage executor.Stage
+	key   []uint64
 }
 
 const (
@@ -42,7 +44,7 @@ const (
 	// A short key has 16 bits for the class, 4 each for the objects, the misses and the hosted ones, and 2 for the level of each miss.
 	mostInShortKey, levelBits = 12, 2
 	// Longer patterns, as in a prefill, seldom come twice.
-	longestKey = 210
+	longestKey = 260
 	// longKey keeps the hash of a long key from being taken for a short one.
 	longKey = 1 << 63
 	golden  = 0x9E3779B97F4A7C15
@@ -65,31 +67,49 @@ func (p *Planner) classify(s *stage) {
 	s.dependsOnPass = len(s.lookups) < len(s.reads) && p.Executor != nil
 }
 
-// outcomeOf returns what a stage that has been looked up counts, and whether it will go as rehearsed. If not, it has been priced.
-// The outcome is valid until the next call.
-func (p *Planner) outcomeOf(s *stage) (o *outcome, repeats bool) {
+// outcomeOf returns what a stage that has been looked up counts. Unless it will go as rehearsed, it also returns the stage to run.
+// Both are valid until the next call.
+func (p *Planner) outcomeOf(s *stage) (o *outcome, run *executor.Stage) {
 	switch {
 	// No key says which GPU's tokens chose an expert.
 	case p.Plain || p.Executor != nil && p.Plan.GPUs.Split == placement.ByData && len(s.lookups) > 0:
 	case p.Executor == nil || len(p.leaving) == 0 && !p.defers && p.Executor.CanRepeat():
-		o = p.onIdleHardware(s)
-		return o, o.rehearsed
-	case s.hasAllAtHand() && !p.defers && !p.deferred.Running():
-		// Transfers in the background change how long its tasks take, but not what they are.
-		if o = p.onIdleHardware(s); len(o.awaited) == 0 && o != &p.outcomes.passing {
-			p.priced.reset(s.label, p.Overlap)
-			p.priced.Tasks = append(p.priced.Tasks, o.tasks...)
-			return o, false
+		return p.onIdleHardware(s), nil
+	case !p.defers && !p.deferred.Running() && !p.Executor.Itemises():
+		if o = p.onBusyHardware(s); o != &p.outcomes.passing {
+			return o, &o.stage
 		}
+		return o, &p.priced.Stage
 	}
-	return p.workOut(s, len(s.reads), &p.outcomes.passing, false), false
+	return p.workOut(s, len(s.reads), &p.outcomes.passing, false), &p.priced.Stage
 }
 
-func (s *stage) hasAllAtHand() bool {
-	if r := s.only; r != nil {
-		return r.step.alike && len(r.misses) == 0 && r.set.flying == 0
+// onBusyHardware returns the outcome of a stage from the cache. Transfers in the background change how long it takes, but not what it is.
+func (p *Planner) onBusyHardware(s *stage) *outcome {
+	if len(s.lookups) == 0 || s.hasShortKey() && s.only.set.flying == s.only.set.uploads {
+		return p.onIdleHardware(s)
 	}
-	return len(s.lookups) == 0 && !s.collective
+	o := p.byLongKey(s, len(s.reads), false)
+	if o == &p.outcomes.passing {
+		return o
+	}
+	// The stage was priced with other guesses in the places of those that it waits for.
+	needs := o.stage.Needs
+	for _, r := range s.lookups {
+		for i := range r.runs {
+			if move := r.runs[i].move; move != nil {
+				for needs[0].Move == nil {
+					needs = needs[1:]
+				}
+				needs[0].Move, needs = move, needs[1:]
+			}
+		}
+	}
+	return o
+}
+
+func (s *stage) hasShortKey() bool {
+	return s.only != nil && s.only.step.alike && len(s.only.step.ids) <= mostInShortKey
 }
 
 // onIdleHardware returns the outcome of a stage from the cache, if it has a key.
@@ -97,12 +117,12 @@ func (p *Planner) onIdleHardware(s *stage) *outcome {
 	// The key of most stages fits in a word, and can be read off the misses as the pools give them.
 	word := uint64(s.class + 1)
 	switch r := s.only; {
-	case r != nil && r.step.alike && len(r.step.ids) <= mostInShortKey:
+	case s.hasShortKey():
 		if word += uint64(len(r.step.ids))<<16 + uint64(len(r.misses))<<20; r.hosted > 0 || len(r.store.Pools) > 1 {
 			word += r.missLevels() << 24
 		}
 	case len(s.lookups) > 0 && p.Executor != nil:
-		return p.rehearse(s, len(s.reads))
+		return p.byLongKey(s, len(s.reads), true)
 	case len(s.lookups) > 0:
 		// With no clock, counting is quicker than a long key.
 		return p.workOut(s, len(s.reads), &p.outcomes.passing, false)
@@ -121,11 +141,11 @@ func (r *read) missLevels() (packed uint64) {
 	return packed
 }
 
-// rehearse returns how the first reads of a stage would go on idle hardware, by their long key.
-func (p *Planner) rehearse(s *stage, reads int) *outcome {
-	key := p.longKeyOf(s, reads)
+// byLongKey returns the outcome of the first reads of a stage. A rehearsal tells how they would go on idle hardware.
+func (p *Planner) byLongKey(s *stage, reads int, rehearsal bool) *outcome {
+	key := p.longKeyOf(s, reads, rehearsal)
 	if len(key) > longestKey || p.Plain {
-		return p.workOut(s, reads, &p.outcomes.passing, true)
+		return p.workOut(s, reads, &p.outcomes.passing, rehearsal)
 	}
 	var word uint64
 	for _, part := range key {
@@ -138,12 +158,12 @@ func (p *Planner) rehearse(s *stage, reads int) *outcome {
 	}
 	known = p.claimSlot(s, word)
 	known.key = append(known.key[:0], key...)
-	return p.workOut(s, reads, known, true)
+	return p.workOut(s, reads, known, rehearsal)
 }
 
 // longKeyOf spells out a stage's class and its runs.
-func (p *Planner) longKeyOf(s *stage, reads int) []uint64 {
-	key := append(p.outcomes.key[:0], uint64(s.class)<<32|uint64(reads)<<2|bit(p.gpus.pipelined)<<1|bit(p.streams), math.Float64bits(p.weight), uint64(p.size))
+func (p *Planner) longKeyOf(s *stage, reads int, rehearsal bool) []uint64 {
+	key := append(p.outcomes.key[:0], uint64(s.class)<<32|uint64(reads)<<3|bit(rehearsal)<<2|bit(p.gpus.pipelined)<<1|bit(p.streams), math.Float64bits(p.weight), uint64(p.size))
 	for _, r := range s.lookups {
 		if r.position >= reads {
 			break
@@ -154,7 +174,7 @@ func (p *Planner) longKeyOf(s *stage, reads int) []uint64 {
 		for i := range r.runs {
 			run := &r.runs[i]
 			where := uint64(run.taken.id)<<34 | bit(run.hosted)<<33 | bit(run.deferred)<<32 | uint64(run.count)
-			key = append(key, where, uint64(run.each.units), math.Float64bits(run.each.uses), uint64(run.each.less-run.sent))
+			key = append(key, where, uint64(run.found.id)<<1|bit(run.move != nil), uint64(run.each.units), math.Float64bits(run.each.uses), uint64(run.each.less-run.sent))
 		}
 		for _, moved := range r.transfers {
 			key = append(key, uint64(moved.path.ID), uint64(moved.bytes))
@@ -194,7 +214,7 @@ func (p *Planner) claimSlot(s *stage, word uint64) *outcome {
 // workOut overwrites an outcome with that of the first reads of a stage: it counts, prices, and perhaps rehearses them.
 func (p *Planner) workOut(s *stage, reads int, o *outcome, rehearsal bool) *outcome {
 	p.collect(o)
-	o.stageCounts, o.rehearsed = stageCounts{served: zeros(o.served, len(p.scored.Served)), loads: o.loads, work: o.work[:0], awaited: o.awaited[:0]}, rehearsal
+	o.stageCounts = stageCounts{served: zeros(o.served, len(p.scored.Served)), loads: o.loads, work: o.work[:0], awaited: o.awaited[:0]}
 	for _, r := range s.lookups {
 		if r.position >= reads {
 			break
@@ -205,11 +225,13 @@ func (p *Planner) workOut(s *stage, reads int, o *outcome, rehearsal bool) *outc
 	}
 	if p.Executor != nil {
 		o.loads = zeros(o.loads, len(p.memories))
-		p.price(s, reads, o)
+		if p.price(s, reads, o); o != &p.outcomes.passing {
+			o.stage.Tasks, o.stage.Needs = append(o.stage.Tasks[:0], p.priced.Tasks...), append(o.stage.Needs[:0], p.priced.Needs...)
+			o.stage.Overlap = p.Overlap
+		}
 	}
 	if rehearsal {
 		p.Executor.Rehearse(&p.priced.Stage, &o.Outcome)
-		o.tasks = append(o.tasks[:0], p.priced.Tasks...)
 	}
 	return o
 }

@@ -166,12 +166,12 @@ func (p *Planner) runLayer(l *layer) {
 		for _, set := range s.guessAfter {
 			p.guessAfter(set)
 		}
-		o, repeats := p.outcomeOf(s)
+		o, run := p.outcomeOf(s)
 		p.count(o, counts)
 		if p.Executor != nil && s.collective {
-			p.communicate(o, repeats)
+			p.communicate(o, run)
 		} else if p.Executor != nil {
-			p.execute(o, repeats)
+			p.execute(o, run)
 		}
 	}
 	if p.Executor != nil {
@@ -183,26 +183,29 @@ func (p *Planner) runLayer(l *layer) {
 	}
 }
 
-// execute repeats a stage that was rehearsed. Any other is run event by event, beside whatever else is under way.
-func (p *Planner) execute(o *outcome, repeats bool) {
-	if p.hostWorked = p.hostWorked || o.hostWorks; repeats {
+// execute repeats a stage that was rehearsed, if run is nil. Any other is run event by event, beside whatever else is under way.
+func (p *Planner) execute(o *outcome, run *executor.Stage) {
+	stall, overlapped := o.Times.Stall, o.Times.Overlapped
+	if p.hostWorked = p.hostWorked || o.hostWorks; run == nil {
 		p.Executor.Repeat(&o.Outcome)
 	} else {
 		before := p.Executor.Times()
-		p.priced.Background, p.leaving = p.leaving, p.leaving[:0]
-		if p.Executor.Start(&p.priced.Stage); p.defers {
+		run.Background, p.leaving = p.leaving, p.leaving[:0]
+		if p.Executor.Start(run); p.defers {
 			p.later, p.deferred, p.defers = p.deferred, p.later, false
 			p.Executor.Start(&p.deferred.Stage)
 		}
-		if p.Executor.Finish(&p.priced.Stage); !o.rehearsed {
-			o.Times = p.Executor.Times().Minus(before)
-		}
+		p.Executor.Finish(run)
+		stall, overlapped = p.Executor.Times().Stall-before.Stall, p.Executor.Times().Overlapped-before.Overlapped
 	}
 	if len(p.waitingUploads) > 0 {
 		p.releaseUploads()
 	}
 	if o.pays {
-		p.payForMisses(o)
+		stall += p.payForMisses(o, overlapped)
+	}
+	if p.counts == &p.scored {
+		o.stalled += stall
 	}
 	if p.hasArrivals {
 		p.payForArrivals()
@@ -210,9 +213,9 @@ func (p *Planner) execute(o *outcome, repeats bool) {
 }
 
 // communicate runs a collective. What the engine takes beyond the links' own time is overhead.
-func (p *Planner) communicate(o *outcome, repeats bool) {
+func (p *Planner) communicate(o *outcome, run *executor.Stage) {
 	start := p.Executor.Now()
-	p.execute(o, repeats)
+	p.execute(o, run)
 	launches := engine.Launches{Collectives: 1, LinkTime: p.Executor.Now() - start}
 	p.counts.Work.Add(&launches)
 	p.Executor.Spend("collective overhead", p.costs.Overhead(&launches))

@@ -86,7 +86,7 @@ func (p *Planner) timeAlone(work *taskWork, terms engine.Terms) {
 }
 
 // collectOperators adds an outcome so many times. Its stall goes to the operator that waits for most bytes.
-func (c *Counts) collectOperators(o *outcome, stall units.Nanoseconds, times int64) {
+func (c *Counts) collectOperators(o *outcome, times int64) {
 	for i := range o.work {
 		work := &o.work[i]
 		c.Operators[work.row].On[work.processor].add(&work.OperatorWork, float64(times))
@@ -98,7 +98,7 @@ func (c *Counts) collectOperators(o *outcome, stall units.Nanoseconds, times int
 		c.Operators[each.row].On[each.processor].Fetched += each.bytes * units.Bytes(times)
 	}
 	most := slices.MaxFunc(o.awaited, func(a, b awaitedBytes) int { return cmp.Compare(a.bytes, b.bytes) })
-	c.Operators[most.row].On[most.processor].Stall += stall * units.Nanoseconds(times)
+	c.Operators[most.row].On[most.processor].Stall += o.stalled
 }
 
 // awaitedBytes are the bytes that an operator's read waits for.

@@ -50,7 +50,12 @@ func (s *objectSet) read(spec readSpec, store int) *read {
 	return &read{readSpec: spec, set: s, chain: spec.store.chain}
 }
 
-func (s *objectSet) storeOf(id int32) *store { return s.stores[int(id)%len(s.stores)] }
+func (s *objectSet) storeOf(id int32) *store {
+	if len(s.stores) == 1 {
+		return s.stores[0]
+	}
+	return s.stores[int(id)%len(s.stores)]
+}
 
 func (s *objectSet) key(id int32) pools.Key { return pools.Key{Layer: int32(s.number), ID: id} }
 

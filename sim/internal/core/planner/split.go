@@ -75,7 +75,7 @@ func (p *Planner) forHost(s *stage, r *read) int {
 func (p *Planner) timeOf(s *stage, r *read, misses []pools.Miss) units.Nanoseconds {
 	r.misses, p.rehearsing = misses, true
 	p.unlocate(s, r)
-	known := p.rehearse(s, r.position+1)
+	known := p.byLongKey(s, r.position+1, true)
 	p.rehearsing = false
 	if p.unlocate(s, r); known.hostWorks && !p.hostWorked {
 		return p.took(known) + p.handoff

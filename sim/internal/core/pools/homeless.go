@@ -43,15 +43,6 @@ func (c *Chain) Remembers(key Key) bool {
 	})
 }
 
-// Hold keeps an object from being evicted until it is released, if the top pool has it.
-func (c *Chain) Hold(key Key) bool {
-	part, object := c.pools[0].objectOf(key)
-	if part.State[object] >= resident {
-		c.pools[0].hold(part, object)
-	}
-	return part.State[object] >= resident
-}
-
 // Refresh tells a policy that goes by recency that an object in the top pool has just been read. It is no lookup.
 func (c *Chain) Refresh(key Key) {
 	pool := c.pools[0]

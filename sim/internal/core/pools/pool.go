@@ -193,7 +193,7 @@ func New(config Config, recipe Recipe) (*Pool, error) {
 }
 
 func (p *Pool) addPart(first, layers int, budget int64) {
-	added := &part{first: first, Part: occupancy.Part{
+	added := &part{first: first, reserved: make([]bool, layers*p.PerLayer), Part: occupancy.Part{
 		State: make([]uint32, layers*p.PerLayer), Budget: budget, Bytes: p.Bytes[first : first+layers], PerLayer: uint32(p.PerLayer),
 	}}
 	added.spared = func(object policies.Object) bool {
@@ -233,6 +233,14 @@ func (p *Pool) bytesOf(part *part, object policies.Object) units.Bytes {
 		return p.Sizes[layer][int(object)%p.PerLayer]
 	}
 	return p.Bytes[layer]
+}
+
+// costAt returns what an object of a layer takes of the budget.
+func (p *Pool) costAt(at *layerIndex, id int32) int64 {
+	if p.Sizes == nil || p.Slots {
+		return at.cost
+	}
+	return int64(p.Sizes[at.part.first+at.layer][id])
 }
 
 func (p *Pool) bytesOfKey(key Key) units.Bytes { return p.bytesOf(p.objectOf(key)) }

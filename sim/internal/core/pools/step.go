@@ -1,8 +1,6 @@
 package pools
 
 import (
-	"slices"
-
 	"tiersim/policies"
 	"tiersim/tiers/units"
 )
@@ -156,7 +154,7 @@ func (p *Pool) leave(part *part, object policies.Object, down bool) {
 	part.State[object] = absent
 	part.Used -= p.costOf(bytes)
 	p.held -= bytes
-	p.release(part, object)
+	part.release(object, p.costOf(bytes))
 	if part.dirty != nil && part.dirty[object] {
 		part.dirty[object], p.lost = false, append(p.lost, p.keyOf(part, object))
 	}
@@ -211,70 +209,10 @@ func (p *Pool) resize(budgets []int64) {
 	p.peak = peak
 }
 
-// spare keeps the running step's objects from the guesses that follow.
-func (p *Pool) spare(running *Request) {
-	p.tick()
-	if p.busyPart, p.busyCost = nil, 0; running.Layer >= len(p.layers) || p.layers[running.Layer].part == nil {
-		return
-	}
-	at := &p.layers[running.Layer]
-	p.busyPart = at.part
-	for _, id := range running.IDs {
-		if object := at.base + policies.Object(id); p.stamp(at.part, object) {
-			p.busyCost += p.costOf(p.bytesOf(at.part, object))
-		}
-	}
-}
-
 // stamp spares an object until the next step, and reports whether the pool has it.
 func (p *Pool) stamp(part *part, object policies.Object) bool {
 	if part.State[object] >= resident {
 		part.State[object] = p.clock
 	}
 	return part.State[object] >= resident
-}
-
-// reserve makes room for a guess, unless that would evict what is spared or another guess.
-func (p *Pool) reserve(key Key, promised bool) bool {
-	part, object := p.objectOf(key)
-	bytes := p.bytesOf(part, object)
-	needed := part.reservedCost + p.costOf(bytes)
-	if part == p.busyPart {
-		needed += p.busyCost
-	}
-	if promised && needed <= part.Budget {
-		part.State[object] = absent
-		p.hold(part, object)
-		return true
-	}
-	if needed > part.Budget || !part.policy.Add(object) {
-		return false
-	}
-	p.enter(part, object, p.clock)
-	p.hold(part, object)
-	if !p.evict(part, part.spared) || part.State[object] < resident {
-		p.drop(key)
-		p.counts.BytesIn -= bytes
-		p.left = slices.DeleteFunc(p.left, func(left Key) bool { return left == key })
-		return false
-	}
-	p.peak = max(p.peak, p.held)
-	return true
-}
-
-func (p *Pool) hold(part *part, object policies.Object) {
-	if part.reserved == nil {
-		part.reserved = make([]bool, len(part.State))
-	}
-	if !part.reserved[object] {
-		part.reserved[object] = true
-		part.reservedCost += p.costOf(p.bytesOf(part, object))
-	}
-}
-
-func (p *Pool) release(part *part, object policies.Object) {
-	if part.reservedCost > 0 && part.reserved[object] {
-		part.reserved[object] = false
-		part.reservedCost -= p.costOf(p.bytesOf(part, object))
-	}
 }

@@ -2,7 +2,7 @@ package policies
 
 import (
 	"fmt"
-	"slices"
+	"math"
 
 	"tiersim/traces"
 )
@@ -40,6 +40,8 @@ type markovLayer struct {
 	chosen [][]int32
 	topK   int
 	links  []markovLink
+	// guessed is the last token's guess. The next will be much the same, so most experts are ruled out at once.
+	guessed []int32
 }
 
 // A markovLink counts the tokens that chose a in an earlier layer, and those that went on to b in this one.
@@ -62,9 +64,7 @@ func (p *markov) Observe(layer int, chosen [][]int32) {
 		for token := range min(len(earlier), len(chosen)) {
 			for _, a := range earlier[token] {
 				link.tokens[a]++
-				for _, b := range chosen[token] {
-					link.pairs[int(a)*experts+int(b)]++
-				}
+				countEach(link.pairs[int(a)*experts:], chosen[token])
 			}
 		}
 	}
@@ -72,19 +72,43 @@ func (p *markov) Observe(layer int, chosen [][]int32) {
 }
 
 func (p *markov) Guess(layer int, _ []*traces.Row, guesses []int32) []int32 {
-	link, tokens := p.link(layer), p.layers[p.latest].chosen
+	link, tokens, target := p.link(layer), p.layers[p.latest].chosen, &p.layers[layer]
 	p.best = emptyLists(p.best, len(tokens))
 	for token, ids := range tokens {
-		clear(p.scores)
-		for _, a := range ids {
-			share := 1 / float32(max(link.tokens[a], 1))
-			for b, count := range link.pairs[int(a)*len(p.scores):][:len(p.scores)] {
-				p.scores[b] += float32(float32(count) * share) // never fused, so the same on every platform
-			}
-		}
-		p.best[token] = appendBest(p.best[token], p.scores, p.layers[layer].topK)
+		link.score(p.scores, ids)
+		p.best[token] = appendBestOver(p.best[token], p.scores, target.topK, floorOf(p.scores, target.guessed, target.topK))
+		target.guessed = append(target.guessed[:0], p.best[token]...)
 	}
 	return appendByRank(guesses, p.best)
+}
+
+func countEach(counts []uint32, ids []int32) {
+	for _, id := range ids {
+		counts[id]++
+	}
+}
+
+// score gives each b the sum of P(b | a) over some experts a. It takes four at a time, to pass over the scores less often.
+// The conversions forbid fused multiply-adds, so that all platforms agree.
+func (l *markovLink) score(scores []float32, ids []int32) {
+	after := func(a int32) (counts []uint32, share float32) {
+		return l.pairs[int(a)*len(scores):][:len(scores)], 1 / float32(max(l.tokens[a], 1))
+	}
+	for clear(scores); len(ids) >= 4; ids = ids[4:] {
+		c0, s0 := after(ids[0])
+		c1, s1 := after(ids[1])
+		c2, s2 := after(ids[2])
+		c3, s3 := after(ids[3])
+		for b, sum := range scores {
+			scores[b] = sum + float32(float32(c0[b])*s0) + float32(float32(c1[b])*s1) + float32(float32(c2[b])*s2) + float32(float32(c3[b])*s3)
+		}
+	}
+	for _, a := range ids {
+		counts, share := after(a)
+		for b, count := range counts {
+			scores[b] += float32(float32(count) * share)
+		}
+	}
 }
 
 // link returns the counts from the latest layer to a later one, starting them if need be.
@@ -102,17 +126,34 @@ func (p *markov) link(layer int) markovLink {
 
 // appendBest fills the empty list best with the ids of the k highest scores above 0, highest first.
 func appendBest(best []int32, scores []float32, k int) []int32 {
-	var least float32
+	return appendBestOver(best, scores, k, 0)
+}
+
+// floorOf returns a score that the k highest are above, or 0. It goes by some distinct ids.
+func floorOf(scores []float32, ids []int32, k int) float32 {
+	if len(ids) < k {
+		return 0
+	}
+	least := float32(math.MaxFloat32)
+	for _, id := range ids {
+		least = min(least, scores[id])
+	}
+	return math.Nextafter32(least, 0)
+}
+
+func appendBestOver(best []int32, scores []float32, k int, least float32) []int32 {
 	for id, score := range scores {
-		if score <= least {
+		if score <= least || k == 0 {
 			continue
 		}
-		at := len(best)
-		for at > 0 && scores[best[at-1]] < score {
-			at--
+		if len(best) < k {
+			best = append(best, 0)
 		}
-		best = slices.Insert(best, at, int32(id))
-		if best = best[:min(len(best), k)]; k > 0 && len(best) == k {
+		at := len(best) - 1
+		for ; at > 0 && scores[best[at-1]] < score; at-- {
+			best[at] = best[at-1]
+		}
+		if best[at] = int32(id); len(best) == k {
 			least = scores[best[k-1]]
 		}
 	}

@@ -24,8 +24,9 @@ type Hardware struct {
 	queues    []queue  // by tier, and then by tier again for serial transfers
 	hops      []*route // by source × tiers + destination, made on first use
 	engines   []*route // by processor
-	// streaming holds the routes that have a flow. Their rates hold unless stale.
+	// streaming holds the routes that have a flow. Their rates, and the time of the next event, hold unless stale.
 	streaming []*route
+	next      units.Nanoseconds
 	stale     bool
 	// overdrawn counts the resources that cannot meet their demand, and contended is true if any did when rates were last set.
 	overdrawn int
@@ -79,6 +80,7 @@ type Job struct {
 func NewHardware(machine *Machine) *Hardware {
 	h := &Hardware{
 		machine: machine,
+		stale:   true,
 		queues:  make([]queue, 2*len(machine.Tiers)),
 		hops:    make([]*route, len(machine.Tiers)*len(machine.Tiers)),
 	}
@@ -179,7 +181,9 @@ func (h *Hardware) begin(job *Job) {
 		return
 	}
 	job.route.delayOwner.limiting.enter(h.now)
-	h.delayed.Push(h.now+min(job.delay, Never-h.now), job.order, job)
+	ends := h.now + min(job.delay, Never-h.now)
+	h.delayed.Push(ends, job.order, job)
+	h.next = min(h.next, ends)
 }
 
 func (h *Hardware) finish(job *Job) {
@@ -203,16 +207,19 @@ func (h *Hardware) finish(job *Job) {
 // nextEvent returns when a delay or a flow next ends, or a time past Never if none will.
 func (h *Hardware) nextEvent() units.Nanoseconds {
 	if h.stale {
-		h.share()
+		h.schedule()
 	}
-	next := Never + 1
-	if h.delayed.Len() > 0 {
-		next = h.delayed.MinKey()
+	return h.next
+}
+
+func (h *Hardware) schedule() {
+	h.share()
+	if h.stale, h.next = false, Never+1; h.delayed.Len() > 0 {
+		h.next = h.delayed.MinKey()
 	}
 	for _, route := range h.streaming {
-		next = min(next, route.due)
+		h.next = min(h.next, route.due)
 	}
-	return next
 }
 
 // fire ends the flows and the delays that are due now.

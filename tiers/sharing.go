@@ -43,7 +43,7 @@ func (h *Hardware) setDemand(route *route, demand units.Bytes) {
 // share gives the flows max-min fair rates.
 func (h *Hardware) share() {
 	contended := h.contended
-	if h.stale, h.contended = false, h.overdrawn > 0; h.contended {
+	if h.contended = h.overdrawn > 0; h.contended {
 		h.fill()
 		return
 	}

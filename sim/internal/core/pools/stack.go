@@ -1,10 +1,6 @@
 package pools
 
-import (
-	"slices"
-
-	"tiersim/tiers/units"
-)
+import "tiersim/tiers/units"
 
 // A Stack does the counting of LRU pools of many sizes in one pass.
 //
@@ -15,36 +11,60 @@ import (
 type Stack struct {
 	members []*Pool
 	parts   []stackPart
+	// totals is by size. The members' own figures are brought up to date only when they are read.
+	totals []stackTotal
 	// found counts the lookups that are scored, and the others, by block and then by band.
 	found, scored, unscored [][]int64
 }
 
+// A stackTotal is what one size holds in all parts.
+type stackTotal struct{ held, peak units.Bytes }
+
 type stackPart struct {
 	// links has an entry for each object, in a ring that the last entry closes.
 	links []stackLink
-	// members and oldest are by size: its own part, and the oldest object that it holds.
-	members []*part
-	oldest  []int32
+	sizes []stackSize
+	// layers has, for each of the part's, what an object takes.
+	layers []stackLayer
+}
+
+type stackLayer struct {
+	cost  int64
+	bytes units.Bytes
+}
+
+// A stackSize is one member's share of a part.
+type stackSize struct {
+	// room is what is left of its budget, and oldest the last object that it holds.
+	room   int64
+	oldest int32
+	// evictions counts those that its pool has not been told of.
+	evictions int64
+	total     *stackTotal
 }
 
 type stackLink struct {
 	older, newer int32
 	// band is the smallest size that holds the object, or the number of sizes.
-	band int32
+	band  int32
+	layer int32
 }
 
 // NewStack returns a stack that counts for some empty pools. They must differ
 // only in their budgets, which must rise, and each must fit every object.
 func NewStack(members []*Pool) *Stack {
-	s, first := &Stack{members: members}, members[0]
+	s, first := &Stack{members: members, totals: make([]stackTotal, len(members))}, members[0]
 	for i, own := range first.parts {
 		ring := int32(len(own.State))
-		shared := stackPart{links: make([]stackLink, ring+1), oldest: slices.Repeat([]int32{ring}, len(members))}
+		shared := stackPart{links: make([]stackLink, ring+1)}
 		for object := range ring + 1 {
-			shared.links[object] = stackLink{object, object, int32(len(members))}
+			shared.links[object] = stackLink{object, object, int32(len(members)), object / int32(first.PerLayer)}
 		}
-		for _, member := range members {
-			shared.members = append(shared.members, member.parts[i])
+		for size, member := range members {
+			shared.sizes = append(shared.sizes, stackSize{room: member.parts[i].Budget, oldest: ring, total: &s.totals[size]})
+		}
+		for layer, cost := range own.Costs {
+			shared.layers = append(shared.layers, stackLayer{cost, own.Bytes[layer]})
 		}
 		s.parts = append(s.parts, shared)
 	}
@@ -59,71 +79,86 @@ func (s *Stack) score(on bool) {
 	if s.found = s.unscored; on {
 		s.found = s.scored
 	}
+	s.update()
 	for _, member := range s.members {
 		member.Score(on)
 	}
 }
 
+// update tells the members what has happened to them.
+func (s *Stack) update() {
+	for size, member := range s.members {
+		member.held, member.peak, member.hasFed = s.totals[size].held, s.totals[size].peak, s.totals[size].peak > 0
+		for i, own := range member.parts {
+			share := &s.parts[i].sizes[size]
+			own.Used, own.hasEvicted = own.Budget-share.room, own.hasEvicted || share.evictions > 0
+			member.counts.Evictions, share.evictions = member.counts.Evictions+share.evictions, 0
+		}
+	}
+}
+
 // use takes the ids of a layer as one step, or if sequential each as a step of its own.
 func (s *Stack) use(layer int, at *layerIndex, ids []int32, sequential bool) {
-	stepLength := len(ids)
-	if sequential {
-		stepLength = 1
-	}
 	shared, found := &s.parts[at.part.first/len(at.part.Bytes)], s.found[layer]
-	cost, deepest, left := at.cost, int32(0), stepLength
+	each, deepest := shared.layers[at.layer], int32(0)
 	for _, id := range ids {
 		band := shared.raise(int32(at.base) + id)
-		found[band]++
-		for size, member := range shared.members[:band] {
-			member.Used += cost
-			s.members[size].held += at.bytes
+		if found[band]++; band == 0 {
+			continue
+		}
+		if sequential {
+			shared.fit(shared.sizes[:band], each)
+			continue
+		}
+		for i := range shared.sizes[:band] {
+			shared.sizes[i].take(each)
 		}
 		deepest = max(deepest, band)
-		if left--; left == 0 {
-			for size := range deepest {
-				shared.fit(size, s.members[size])
-			}
-			deepest, left = 0, stepLength
-		}
 	}
+	shared.fit(shared.sizes[:deepest], stackLayer{})
+}
+
+func (s *stackSize) take(each stackLayer) {
+	s.room, s.total.held = s.room-each.cost, s.total.held+each.bytes
 }
 
 // raise makes an object the newest, and returns the band that it was in.
 func (p *stackPart) raise(object int32) int32 {
 	links, ring := p.links, int32(len(p.links)-1)
-	was := links[object]
-	if links[ring].older == object {
+	link, newest := &links[object], links[ring].older
+	if newest == object {
 		return 0
 	}
-	if p.oldest[0] == ring {
-		for size := range p.oldest {
-			p.oldest[size] = object
+	older, newer, band := link.older, link.newer, link.band
+	if newest == ring {
+		for size := range p.sizes {
+			p.sizes[size].oldest = object
 		}
 	}
-	for size := int(was.band); size < len(p.oldest) && p.oldest[size] == object; size++ {
-		p.oldest[size] = was.newer
+	for size := int(band); size < len(p.sizes) && p.sizes[size].oldest == object; size++ {
+		p.sizes[size].oldest = newer
 	}
-	links[was.older].newer, links[was.newer].older = was.newer, was.older
-	newest := links[ring].older
-	links[object] = stackLink{older: newest, newer: ring}
+	links[older].newer, links[newer].older = newer, older
+	link.older, link.newer, link.band = newest, ring, 0
 	links[newest].newer, links[ring].older = object, object
-	return was.band
+	return band
 }
 
-// fit moves the marker of a size up until it is within its budget.
-func (p *stackPart) fit(size int32, pool *Pool) {
-	own := p.members[size]
-	for own.Used > own.Budget {
-		victim := p.oldest[size]
-		layer := uint32(victim) / own.PerLayer
-		p.links[victim].band, p.oldest[size] = size+1, p.links[victim].newer
-		own.Used -= own.Costs[layer]
-		pool.held -= own.Bytes[layer]
-		pool.counts.Evictions++
-		own.hasEvicted = true
+// fit gives the first sizes one more object, unless that is zero, and moves the marker of each up until it is within its budget.
+func (p *stackPart) fit(sizes []stackSize, added stackLayer) {
+	links, layers := p.links, p.layers
+	for band := range sizes {
+		size := &sizes[band]
+		room, held := size.room-added.cost, size.total.held+added.bytes
+		for room < 0 {
+			victim := &links[size.oldest]
+			freed := layers[victim.layer]
+			victim.band, size.oldest = int32(band+1), victim.newer
+			room, held = room+freed.cost, held-freed.bytes
+			size.evictions++
+		}
+		size.room, size.total.held, size.total.peak = room, held, max(size.total.peak, held)
 	}
-	pool.peak, pool.hasFed = max(pool.peak, pool.held), true
 }
 
 // Hits returns a member's hits in a block: those that were scored, and the others.
@@ -136,6 +171,7 @@ func (s *Stack) Hits(member, layer int) (scored, unscored int64) {
 
 // Finish completes the members' counts from that of the pool which the stack followed.
 func (s *Stack) Finish(followed Counts) {
+	s.update()
 	for i, member := range s.members {
 		counts := &member.scored
 		counts.Lookups, counts.FirstMisses = followed.Lookups, followed.FirstMisses

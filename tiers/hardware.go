@@ -160,7 +160,9 @@ func (h *Hardware) newJob(route *route, bytes units.Bytes, tag int, order uint64
 	}
 	job := h.spare[len(h.spare)-1]
 	h.spare = h.spare[:len(h.spare)-1]
-	*job = Job{tag: tag, order: order, route: route, bytes: bytes, drawn: float64(bytes), asked: h.now}
+	// A literal would be built elsewhere and copied, which stalls the processor.
+	*job = Job{}
+	job.tag, job.order, job.route, job.bytes, job.drawn, job.asked = tag, order, route, bytes, float64(bytes), h.now
 	return job
 }
 

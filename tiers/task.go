@@ -37,8 +37,8 @@ func (h *Hardware) Run(task Task, tag int) {
 	}
 	h.made++
 	h.open++
-	route := h.engines[task.Processor]
-	h.starting = startingTask{route, task.Bytes, route.pace(&task), tag, h.made}
+	route, s := h.engines[task.Processor], &h.starting
+	s.route, s.bytes, s.delay, s.tag, s.order = route, task.Bytes, route.pace(&task), tag, h.made
 }
 
 // beginTask makes a job of the starting task.

@@ -6,6 +6,8 @@
 package executor
 
 import (
+	"slices"
+
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 )
@@ -79,16 +81,16 @@ func (e *Executor) Finish(stage *Stage) {
 
 // Start sets a stage going beside the others, and does not wait for it. It must not be changed while it is running.
 func (e *Executor) Start(stage *Stage) {
-	stage.progress, stage.waves = stage.progress[:0], stage.waves[:0]
-	stage.open, stage.first, stage.Pending, stage.Ended = len(stage.Tasks), 0, 0, e.Now()
+	stage.progress = slices.Grow(stage.progress[:0], len(stage.Tasks))[:len(stage.Tasks)]
+	stage.open, stage.first, stage.Pending, stage.Ended, stage.waves = len(stage.Tasks), 0, 0, e.Now(), stage.waves[:0]
 	for i := range stage.Tasks {
-		task := &stage.Tasks[i]
-		stage.progress = append(stage.progress, progress{readyBytes: task.Bytes, readyFLOPs: task.FLOPs, allBytes: task.Bytes})
+		stage.progress[i].start(&stage.Tasks[i])
+	}
+	for i := 0; e.mostWaves > 0 && i < len(stage.Needs); i++ {
+		stage.waves = append(stage.waves, e.wavesOf(&stage.Needs[i]))
 	}
 	for i := range stage.Needs {
-		need := &stage.Needs[i]
-		stage.waves = append(stage.waves, e.wavesOf(need, e.mostWaves))
-		count := stage.waves[i].sent
+		need, count := &stage.Needs[i], stage.sent(i)
 		stage.open, stage.Pending = stage.open+count, stage.Pending+need.Bytes*units.Bytes(count)
 		tasks := stage.waitingFor(need)
 		for j := range tasks {
@@ -114,7 +116,6 @@ func (e *Executor) Wait(deadline units.Nanoseconds) bool {
 	if !ended {
 		return false
 	}
-	// A task's tag is the complement of its processor.
 	if tag < 0 {
 		done := &e.working[^tag]
 		if e.busy--; done.stage.Tasks[done.task].Relieves {
@@ -201,11 +202,11 @@ func (e *Executor) advance(stage *Stage) (unfinished bool) {
 			continue
 		}
 		if unfinished = true; ready && e.working[task.Processor].stage == nil && (stage.Overlap || progress.missing == 0) {
-			e.working[task.Processor], progress.working = assignment{stage, i}, true
+			e.working[task.Processor] = assignment{stage, i}
 			if e.busy++; task.Relieves {
 				e.relieving++
 			}
-			e.hardware.Run(progress.piece(task), ^task.Processor)
+			progress.runPiece(task, e.hardware)
 		}
 	}
 	return unfinished

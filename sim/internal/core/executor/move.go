@@ -41,6 +41,16 @@ const maxJobs = 1 << 20
 
 // A Move is an object on its way along a path. It is stored whole on each tier.
 type Move struct {
+	journey
+	index int
+	// jobs holds the chunks of the hop under way, nil once ended.
+	jobs []*tiers.Job
+	// needs are those of stage that wait for the move: one, unless several objects were gathered into it.
+	needs []int
+}
+
+// A journey is the part of a move that starts afresh when its memory is used again.
+type journey struct {
 	Label Label
 	// Wanted is as in a Need.
 	Wanted float64
@@ -49,17 +59,13 @@ type Move struct {
 	// Owner is the caller's, to know a move by when it has arrived.
 	Owner any
 
-	index  int
 	path   *Path
 	bytes  units.Bytes
 	chunks int
-	// hop is the one under way. jobs holds its chunks, nil once ended, and pending counts the others.
-	hop     int
-	jobs    []*tiers.Job
-	pending int
-	// stage, if not nil, has needs that wait for the move: one, unless several objects were gathered into it.
+	// hop is the one under way, and pending counts its jobs that have not ended.
+	hop, pending int
+	// stage is nil unless one waits for the move.
 	stage      *Stage
-	needs      []int
 	background bool
 	// ours is true if the executor frees the move, and abandoned if it goes no further.
 	ours, abandoned bool
@@ -74,7 +80,8 @@ func (e *Executor) NewMove(path *Path, bytes units.Bytes, chunks int, label Labe
 	}
 	move := e.spareMoves[len(e.spareMoves)-1]
 	e.spareMoves = e.spareMoves[:len(e.spareMoves)-1]
-	*move = Move{Label: label, index: move.index, path: path, bytes: bytes, chunks: chunks, jobs: move.jobs[:0], needs: move.needs[:0], background: true}
+	move.journey, move.jobs, move.needs = journey{}, move.jobs[:0], move.needs[:0]
+	move.Label, move.path, move.bytes, move.chunks, move.background = label, path, bytes, chunks, true
 	return move
 }
 
@@ -183,7 +190,7 @@ func (e *Executor) chunkEnded(move *Move, chunk int) (delivered bool) {
 func (e *Executor) request(stage *Stage, index int) {
 	need := &stage.Needs[index]
 	if need.Move == nil {
-		for range stage.waves[index].sent {
+		for range stage.sent(index) {
 			e.fetch(stage, index)
 		}
 		return

@@ -23,7 +23,7 @@ type Stage struct {
 	Pending units.Bytes
 	Ended   units.Nanoseconds
 
-	// progress is by task, and waves by need.
+	// progress is by task. waves is by need, and empty unless some may be omitted.
 	progress []progress
 	waves    []waves
 	// open counts the tasks and the objects that have not ended or arrived. All tasks before first have.
@@ -101,15 +101,20 @@ type progress struct {
 	working, ended bool
 }
 
-// piece takes the work that is ready, with its share of the task's time.
-func (p *progress) piece(task *Task) tiers.Task {
-	piece := task.Task
-	piece.Bytes, piece.FLOPs, p.readyBytes, p.readyFLOPs = p.readyBytes, p.readyFLOPs, 0, 0
-	if piece.Bytes < p.allBytes {
-		share := float64(piece.Bytes) / float64(p.allBytes)
-		piece.Reading, piece.Arithmetic = float64(piece.Reading*share), float64(piece.Arithmetic*share)
+func (p *progress) start(task *Task) {
+	p.readyBytes, p.readyFLOPs, p.allBytes, p.missing, p.working, p.ended = task.Bytes, task.FLOPs, task.Bytes, 0, false, false
+}
+
+// runPiece runs the work that is ready, with its share of the task's time. Its tag is the complement of its processor.
+func (p *progress) runPiece(task *Task, hardware *tiers.Hardware) {
+	bytes, flops, share := p.readyBytes, p.readyFLOPs, 1.0
+	if p.readyBytes, p.readyFLOPs, p.working = 0, 0, true; bytes < p.allBytes {
+		share = float64(bytes) / float64(p.allBytes)
 	}
-	return piece
+	hardware.Run(tiers.Task{
+		Processor: task.Processor, Bytes: bytes, FLOPs: flops, Efficiency: task.Efficiency, Fixed: task.Fixed,
+		Reading: float64(task.Reading * share), Arithmetic: float64(task.Arithmetic * share),
+	}, ^task.Processor)
 }
 
 // Times splits simulated time three ways, exactly.

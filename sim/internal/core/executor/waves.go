@@ -26,10 +26,18 @@ type mark struct {
 	usage       []tiers.Usage
 }
 
+// sent returns how many objects of a need are simulated.
+func (s *Stage) sent(need int) int {
+	if len(s.waves) > 0 {
+		return s.waves[need].sent
+	}
+	return 1 + s.Needs[need].More
+}
+
 // wavesOf plans to send no more than some waves of a need, unless that would save little.
-func (e *Executor) wavesOf(need *Need, most int) waves {
-	w := waves{sent: 1 + need.More}
-	if most > 0 && need.More > 0 && need.Peers == 0 && need.Path.Hops[0].Parts == nil {
+func (e *Executor) wavesOf(need *Need) waves {
+	w, most := waves{sent: 1 + need.More}, e.mostWaves
+	if need.More > 0 && need.Peers == 0 && need.Path.Hops[0].Parts == nil {
 		if w.size = int(e.machine.Tiers[need.Path.Hops[0].From].QueueDepth); need.Path.Hops[0].Faults() {
 			w.size = 1
 		}

@@ -18,6 +18,8 @@ type background struct {
 	// arrivals are those that the engine has yet to pay for.
 	arrivals    fetches
 	hasArrivals bool
+	// spareFlights is memory for flights. It is soon used again, and so stays in the processor's cache.
+	spareFlights []*flight
 	guessMemory
 }
 
@@ -39,19 +41,34 @@ type flight struct {
 	next     int32
 }
 
-// guessOnItsWay returns the move of a guess that has not arrived, or nil.
-func (s *objectSet) guessOnItsWay(id int32) *executor.Move {
-	if s.flying == 0 || s.flights[id].upload {
+// guessOnItsWay returns the flight of a guess that has not arrived, or nil.
+func (s *objectSet) guessOnItsWay(id int32) *flight {
+	if s.flying == s.uploads {
 		return nil
 	}
-	return s.flights[id].move
+	if sent := s.flights[id]; sent != nil && !sent.upload {
+		return sent
+	}
+	return nil
 }
 
-func (s *objectSet) inFlight(id int32) bool { return s.flying > 0 && s.flights[id].move != nil }
+func (s *objectSet) inFlight(id int32) bool { return s.flying > 0 && s.flights[id] != nil }
 
-func (p *Planner) takeOff(s *objectSet, id int32, launched flight) {
+// newFlight returns a blank one, which travels alone.
+func (p *Planner) newFlight() *flight {
+	last := len(p.spareFlights) - 1
+	if last < 0 {
+		return &flight{next: -1}
+	}
+	blank := p.spareFlights[last]
+	p.spareFlights, *blank = p.spareFlights[:last], flight{}
+	blank.next = -1
+	return blank
+}
+
+func (p *Planner) takeOff(s *objectSet, id int32, launched *flight) {
 	if s.flights == nil {
-		s.flights = make([]flight, s.PerLayer)
+		s.flights = make([]*flight, s.PerLayer)
 	}
 	s.flights[id], launched.move.Owner = launched, s
 	s.flying++
@@ -61,7 +78,7 @@ func (p *Planner) takeOff(s *objectSet, id int32, launched flight) {
 }
 
 func (p *Planner) land(s *objectSet, id int32) {
-	s.flights[id] = flight{}
+	p.spareFlights, s.flights[id] = append(p.spareFlights, s.flights[id]), nil
 	s.flying--
 	p.flying--
 }
@@ -113,7 +130,9 @@ func (p *Planner) upload(r *read) {
 			continue
 		}
 		move := p.Executor.NewMove(st.upload.path, bytes, 1, executor.Label{What: "upload", Layer: s.number, ID: id})
-		p.takeOff(s, id, flight{move: move, from: &st.upload, moved: bytes, fetched: bytes, upload: true, admits: true, next: -1})
+		sent := p.newFlight()
+		sent.move, sent.from, sent.moved, sent.fetched, sent.upload, sent.admits = move, &st.upload, bytes, bytes, true, true
+		p.takeOff(s, id, sent)
 		if s.uploads++; run.taken.path == nil {
 			p.leaving = append(p.leaving, move)
 		} else {

@@ -176,7 +176,8 @@ func (p *Planner) issue(g *guesser, s *objectSet, id int32, bits float64) {
 	if !placed {
 		return
 	}
-	sent := flight{level: g.level + below, to: g.level, less: less, next: -1, admits: g.Buffer == 0 && g.mayBeLeft(s)}
+	sent := p.newFlight()
+	sent.level, sent.to, sent.less, sent.admits = g.level+below, g.level, less, g.Buffer == 0 && g.mayBeLeft(s)
 	if sent.from = &locations[st.place(sent.level, s.number, id)]; sent.from.fetches {
 		sent.fetched = bytes
 	}
@@ -187,7 +188,7 @@ func (p *Planner) issue(g *guesser, s *objectSet, id int32, bits float64) {
 	if sent.gathered = sent.from.gathers(s); sent.gathered {
 		sent.from = sent.from.gathered
 	}
-	if !sent.gathered || !p.joinGuess(s, id, &sent, bytes) {
+	if !sent.gathered || !p.joinGuess(s, id, sent, bytes) {
 		sent.move = p.Executor.NewMove(sent.from.path, bytes, g.Chunks, executor.Label{What: "guess", Layer: s.number, ID: id})
 		sent.move.Wanted, sent.move.Yields = s.shareOf(len(p.guessed)), g.mayBeLeft(s) && (s.miss != Decided || p.PolicyUsesHost)
 		p.leaving = append(p.leaving, sent.move)

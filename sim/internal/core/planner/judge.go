@@ -31,12 +31,13 @@ func (p *Planner) judgeGuesses(r *read) {
 
 func (p *Planner) judge(r *read, g guess) {
 	s, c, buffered := r.set, &p.counts.Guesses[g.by.index], g.by.Buffer > 0
-	flying := s.guessOnItsWay(g.id) != nil && s.flights[g.id].to == g.by.level
+	sent := s.guessOnItsWay(g.id)
+	flying := sent != nil && sent.to == g.by.level
 	switch c.Issued++; {
 	case p.needed[g.id] && flying:
 		// One that has not set out is then a miss like any other, and need not be fetched.
 		if c.Late++; g.by.mayBeLeft(s) {
-			s.flights[g.id].admits = true
+			sent.admits = true
 			p.withdraw(s, r.store, g)
 		}
 	case p.needed[g.id] && buffered:
@@ -56,7 +57,7 @@ func (p *Planner) judge(r *read, g guess) {
 
 // withdraw takes back a guess on its way, if it still waits in a queue and travels alone.
 func (p *Planner) withdraw(s *objectSet, st *store, g guess) {
-	sent := &s.flights[g.id]
+	sent := s.flights[g.id]
 	if sent.gathered {
 		return
 	}

@@ -75,7 +75,7 @@ func (p *Planner) addRuns(l *locator, r *read, at, end int32, level int) {
 		id := r.step.ids[at]
 		place := st.place(level, set.number, id)
 		at, next.found, next.taken = at+next.count, &l.own[place], &l.own[place]
-		if set.guessOnItsWay(id) != nil && level >= set.flights[id].to {
+		if sent := set.guessOnItsWay(id); sent != nil && level >= sent.to {
 			p.meetGuess(l, r, &next, level)
 		} else if next.hosted {
 			next.taken = &p.locationsFor(st, p.Plan.Host)[place]
@@ -94,7 +94,7 @@ func (p *Planner) addRuns(l *locator, r *read, at, end int32, level int) {
 // meetGuess completes the run of an object that a guess is bringing, and that the chain has on a level.
 func (p *Planner) meetGuess(l *locator, r *read, one *run, level int) {
 	id, st := r.step.ids[one.at], r.store
-	sent := &r.set.flights[id]
+	sent := r.set.flights[id]
 	origin := st.place(sent.level, r.set.number, id)
 	if one.late = level == sent.to; one.late {
 		one.found = &l.own[origin]

@@ -37,7 +37,7 @@ type objectSet struct {
 	guesses []guess
 	buffers []*guesser
 	// flights holds, by id, the objects on their way up in the background. Of those flying, some are uploads.
-	flights         []flight
+	flights         []*flight
 	flying, uploads int
 }
 

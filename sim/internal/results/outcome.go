@@ -129,7 +129,7 @@ func settingsOf(r *study.Run) Settings {
 		ParallelGPUs: new(int64(r.Parallel.GPUs)), ParallelSplit: string(r.Parallel.Split),
 		Threads: when(r.Threads > 0, int64(r.Threads)), FlashAttention: when(!r.HitsOnly, r.FlashAttention == settings.On),
 		Pinned: when(!r.HitsOnly, r.Pinned == settings.On),
-		System: r.System, Clairvoyant: new(r.IsClairvoyant()), Limit: when(r.Limit > 0, int64(r.Limit)), Gather: string(r.Gather),
+		System: r.SystemName(), Clairvoyant: new(r.IsClairvoyant()), Limit: when(r.Limit > 0, int64(r.Limit)), Gather: string(r.Gather),
 		AsOperators: new(r.AsOperators), PruneLayers: new(r.Prune.Layers), PruneHeads: new(r.Prune.Heads),
 		PruneWidth: new(r.Prune.Width), PruneHidden: new(r.Prune.Hidden), PruneTokens: new(r.Prune.Tokens),
 		KVSummaryKeys: when(r.Listed[traces.KV], r.SummaryKeys()), TilePredictor: when(r.Listed[traces.Tile], r.TilePredictor),
@@ -138,13 +138,13 @@ func settingsOf(r *study.Run) Settings {
 		s.Allot = r.Allot.String()
 	}
 	if r.ModelGiven {
-		s.Model = r.Binding.Model.Name
+		s.Model = r.ModelName()
 	}
 	if r.HasMachine {
 		s.Machine = r.MachineName()
 	}
 	if !r.HitsOnly {
-		s.Engine = r.Engine.Name
+		s.Engine = r.EngineName()
 	}
 	if r.Refusal != nil {
 		s.CacheTier = main.Tier

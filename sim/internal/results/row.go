@@ -80,7 +80,9 @@ func (r *Row) Coordinates() []Coordinate {
 		}
 		switch cell := r.setting(at.Key).(type) {
 		case string:
-			if at.Key != "pools" && cell != "custom" {
+			// Keys written in place say more than a number, but those of a machine would not fit a line.
+			unnamed := cell == "custom" || at.Key != "machine" && strings.HasPrefix(cell, "custom (")
+			if at.Key != "pools" && !unnamed {
 				at.Text = cell
 			}
 		case bool:

@@ -33,7 +33,8 @@ type resolver struct {
 	retyped   memo.Map[retypedKey, *model.Model]
 	traffic   map[trafficKey]replay.Traffic
 	digests   memo.Map[*model.Model, uint64]
-	namesakes memo.Map[string, *namesakes]
+	namesakes memo.Map[sharedName, *namesakes]
+	spelt     memo.Map[*config.Node, string]
 	assumed   memo.Map[string, *config.Node]
 }
 
@@ -63,6 +64,7 @@ func (r *resolver) forget() {
 	clear(r.bindings)
 	clear(r.retyped)
 	clear(r.digests)
+	clear(r.spelt)
 	clear(r.traffic)
 }
 
@@ -77,7 +79,16 @@ func (r *resolver) runOf(ctx context.Context, point *scenario.Point) (*Run, erro
 		return nil, err
 	}
 	run.Point, point.Keys = point, nil
-	return run, r.noteMachine(run)
+	return run, nil
+}
+
+// memberOf returns the run of a point that the study will make, which must be told from the others by name.
+func (r *resolver) memberOf(ctx context.Context, point *scenario.Point) (*Run, error) {
+	run, err := r.runOf(ctx, point)
+	if err != nil {
+		return nil, err
+	}
+	return run, r.noteNames(run)
 }
 
 // resolve returns an error for a mistake, and a run with a Refusal for what only this combination

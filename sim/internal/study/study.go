@@ -60,9 +60,8 @@ type Run struct {
 	curve *curve
 	// memory is about how many bytes it takes to simulate.
 	memory float64
-	// namesake is its machine's place among the namesakes, which are nil outside a study.
-	namesakes *namesakes
-	namesake  int
+	// namesakes has the place of each among those of its name.
+	namesakes struct{ machine, engine, model, system namesake }
 }
 
 // Prepare loads all that a scenario names, and checks every run before any is made.
@@ -79,7 +78,7 @@ func Prepare(ctx context.Context, s *scenario.Scenario, registry *settings.Regis
 	study, summariser := &Study{scenario: s, resolver: r}, newSummariser(s)
 	r.library.Context = ctx
 	err = s.Points(&r.library, registry, func(point *scenario.Point) error {
-		run, err := r.runOf(ctx, point)
+		run, err := r.memberOf(ctx, point)
 		if err != nil {
 			return inRun(point, err)
 		}
@@ -197,7 +196,7 @@ func (s *Study) batches(ctx context.Context, wanted func(index int) bool, visit 
 		if at < batchPoints || known.index == repeated || !wanted(int(known.index)) {
 			return ctx.Err()
 		}
-		run, err := r.runOf(ctx, point)
+		run, err := r.memberOf(ctx, point)
 		if err == nil && r.entryOf(run).key != known.key {
 			err = errors.New("an input changed while the sweep was running: put it back, and give the same command again")
 		}

@@ -27,10 +27,10 @@ func (d *Data) condition(flag, text string) (c condition, err error) {
 		c.wanted, c.numbers = append(c.wanted, strings.TrimSpace(want)), append(c.numbers, results.Quantity(want))
 	}
 	c.column, err = d.column(flag, name)
-	if slices.Contains([]string{system, "machine", "engine", "model"}, c.column) {
+	if slices.Contains(labelled, c.column) {
 		for _, want := range c.wanted {
 			if ext := filepath.Ext(want); ext == ".yaml" || ext == ".yml" || ext == ".json" {
-				c.wanted = append(c.wanted, nameInFile(want))
+				c.wanted = append(c.wanted, d.labelOfFile(c.column, want))
 			}
 		}
 	}
@@ -40,6 +40,21 @@ func (d *Data) condition(flag, text string) (c condition, err error) {
 		}
 	}
 	return c, err
+}
+
+// labelled are the columns in which a name that several share is followed by a file or a number, as in "box (fast/box.yaml)".
+var labelled = []string{system, "machine", "engine", "model"}
+
+// labelOfFile returns what a column calls the thing that a file describes.
+func (d *Data) labelOfFile(column, path string) string {
+	whole, _ := filepath.Abs(path)
+	for _, r := range d.rows {
+		label := r.text(column)
+		if at := strings.LastIndex(label, " ("); at >= 0 && strings.HasSuffix(filepath.ToSlash(whole)+")", "/"+label[at+2:]) {
+			return label
+		}
+	}
+	return nameInFile(path)
 }
 
 // nameInFile returns the name that results give to what a file describes. The file may be gone by now.
@@ -55,11 +70,13 @@ func (c condition) equals(r *row) bool {
 		slices.ContainsFunc(c.wanted, func(want string) bool { return strings.EqualFold(r.text(c.column), want) })
 }
 
-// holds also takes a policy by its name alone, and a trace by the end of its path.
+// holds also takes a policy or a shared name by the name alone, and a trace by the end of its path.
 func (c condition) holds(r *row) bool {
 	text := r.text(c.column)
 	return c.equals(r) || slices.ContainsFunc(c.wanted, func(want string) bool {
-		return slices.Contains(choices, c.column) && strings.HasPrefix(text, want+":") || c.column == "trace" && strings.HasSuffix(text, "/"+want)
+		return slices.Contains(choices, c.column) && strings.HasPrefix(text, want+":") ||
+			slices.Contains(labelled, c.column) && strings.HasPrefix(text, want+" (") ||
+			c.column == "trace" && strings.HasSuffix(text, "/"+want)
 	})
 }
 

@@ -40,7 +40,7 @@ func describeModel(run *study.Run) string {
 	if !run.ModelGiven {
 		return ""
 	}
-	description := fmt.Sprintf("%s: %s, %d layers", strings.TrimSpace(m.Name+" "+m.Quant), m.Bytes().Rounded(), len(m.Layers))
+	description := fmt.Sprintf("%s: %s, %d layers", strings.TrimSpace(run.ModelName()+" "+m.Quant), m.Bytes().Rounded(), len(m.Layers))
 	if m.Experts > 0 {
 		description += fmt.Sprintf(" of %d experts", m.Experts)
 	}
@@ -56,7 +56,7 @@ func describeMachine(run *study.Run) string {
 	case run.Engine.IsIdeal():
 		return run.MachineName() + " with an ideal engine, so each speed is an upper bound"
 	}
-	return run.MachineName() + " with the engine " + run.Engine.Name
+	return run.MachineName() + " with the engine " + run.EngineName()
 }
 
 func describeTrace(run *study.Run) string {

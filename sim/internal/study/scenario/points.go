@@ -27,6 +27,8 @@ type Point struct {
 
 	builder     *builder
 	assignments []Assignment
+	// ofSystem holds the assignments that the system added.
+	ofSystem []Assignment
 }
 
 // Without returns the point as it would be if a key had not been given.
@@ -36,10 +38,10 @@ func (p *Point) Without(key string) (*Point, error) {
 	return fresh.point(rest, p.Variant, nil, nil)
 }
 
-// Machine returns the machine as it was given, or nil.
-func (p *Point) Machine() (given *config.Node) {
-	for _, a := range p.assignments {
-		if a.Key == "machine" {
+// AsGiven returns the value of a key such as "machine" before any dotted key changed it, or nil.
+func (p *Point) AsGiven(key string) (given *config.Node) {
+	for _, a := range slices.Concat(p.ofSystem, p.assignments) {
+		if a.Key == key {
 			given = a.Value
 		}
 	}
@@ -139,7 +141,7 @@ func (b *builder) point(base []Assignment, variant string, axes []axis, at []int
 	slices.SortStableFunc(assignments, func(a, b Assignment) int {
 		return cmp.Compare(strings.Count(target(a.Key), "."), strings.Count(target(b.Key), "."))
 	})
-	point := &Point{Variant: variant, builder: b, Keys: config.NewMapping(config.Place{Source: "the scenario"})}
+	point := &Point{Variant: variant, builder: b, ofSystem: ofSystem, Keys: config.NewMapping(config.Place{Source: "the scenario"})}
 	for _, assignment := range assignments {
 		applies, err := b.assign(point, assignment)
 		if applies && !slices.Contains(ofSystem, assignment) {

@@ -1,8 +1,8 @@
-// Command redraw runs the scenarios in docs/studies, and redraws their figures, tables and index.
+// Command redraw runs the scenarios in docs/studies, and redraws their figures and tables.
 //
 //	go run ./sim/internal/tools/redraw [NAME...]
 //
-// Run it from the root of the checkout. With names, it leaves the index's other rows alone.
+// Run it from the root of the checkout.
 package main
 
 import (
@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"tiersim/internal/atomicfile"
 	"tiersim/internal/suggest"
@@ -33,7 +32,6 @@ const (
 	directionOnly label = "direction only"
 )
 
-// studies are in the order of the index.
 var studies = []study{
 	{name: "wall", label: predicted, read: wall},
 	{name: "cache-size", label: reproduced, read: cacheSize, statsOf: "data:qwen3-30b-code"},
@@ -73,15 +71,13 @@ func main() {
 }
 
 func redraw(ctx context.Context, dir string, names []string) error {
-	index, err := readPage(filepath.Join(dir, indexFile))
-	if err != nil {
+	if _, err := os.Stat(filepath.Join(dir, indexFile)); err != nil {
 		return fmt.Errorf("%w: run this from the root of the checkout", err)
 	}
 	chosen, err := named(names)
 	if err != nil {
 		return err
 	}
-	rows := rowsByStudy(index.section)
 	for _, s := range chosen {
 		r, err := s.run(ctx, dir)
 		if err != nil {
@@ -96,14 +92,9 @@ func redraw(ctx context.Context, dir string, names []string) error {
 		if err := atomicfile.WriteBytes(s.path(dir, ".md"), []byte(r.page.with(r.section()))); err != nil {
 			return err
 		}
-		rows[s.name] = r.indexRows()
 		fmt.Println(s.path(dir, ".md"))
 	}
-	var table strings.Builder
-	for _, s := range studies {
-		table.WriteString(rows[s.name])
-	}
-	return atomicfile.WriteBytes(filepath.Join(dir, indexFile), []byte(index.with(indexSection(table.String()))))
+	return nil
 }
 
 // named returns the studies of some names, or all of them.

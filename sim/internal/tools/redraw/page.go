@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -49,46 +49,31 @@ func (r *report) cells(of result) (theirs, ours string) {
 	return cmp.Or(of.text, "–"), of.spell(r.simulated[of.key])
 }
 
+// section leaves out the column of differences if it is empty, and that of bases if it only repeats the label.
 func (r *report) section() string {
-	text := fmt.Sprintf("\nLabel: **[%s](%s)**.\n\n", r.label, indexFile) +
-		tableRow("result", "published", "simulated", "difference", "basis") + "|---|--:|--:|--:|---|\n"
+	var rows [][]string
 	for _, result := range r.published {
 		theirs, ours := r.cells(result)
-		text += tableRow(result.what, theirs, ours, result.difference(r.simulated[result.key]), result.basis)
+		rows = append(rows, []string{result.what, theirs, ours, result.difference(r.simulated[result.key]), result.basis})
+	}
+	varies := func(column int, from string) bool {
+		return slices.ContainsFunc(rows, func(row []string) bool { return row[column] != from })
+	}
+	hasDifferences, hasBases := varies(3, ""), varies(4, string(r.label))
+
+	text := fmt.Sprintf("\nLabel: **[%s](%s)**.\n\n", r.label, indexFile)
+	head := [][]string{{"result", "published", "simulated", "difference", "basis"}, {"---", "--:", "--:", "--:", "---"}}
+	for _, row := range slices.Concat(head, rows) {
+		if !hasBases {
+			row = row[:4]
+		}
+		if !hasDifferences {
+			row = slices.Delete(row, 3, 4)
+		}
+		text += tableRow(row...)
 	}
 	return withNote(text) + fmt.Sprintf("\n![%s](%s.png)\n<!-- Figure %s -->\n\n```console slow\n$ tiersim run %s/%[2]s.yaml\n```\n\n",
 		r.page.title(), r.name, r.figureDigest, folder)
-}
-
-func (r *report) indexRows() (rows string) {
-	name, label := fmt.Sprintf("[%s](%s.md)", r.page.title(), r.name), string(r.label)
-	for _, result := range r.published {
-		if result.inIndex {
-			theirs, ours := r.cells(result)
-			what := result.what
-			if result.basis != string(r.label) && result.basis != predicted {
-				what += " (" + result.basis + ")"
-			}
-			rows += tableRow(name, label, what, theirs, ours)
-			name, label = "", ""
-		}
-	}
-	return rows
-}
-
-var rowsOfStudy = regexp.MustCompile(`(?m)^\| \[.*?\]\((.*?)\.md\) .*\n(?:\|  \|.*\n)*`)
-
-// rowsByStudy parts the rows that an index has.
-func rowsByStudy(section string) map[string]string {
-	rows := map[string]string{}
-	for _, match := range rowsOfStudy.FindAllStringSubmatch(section, -1) {
-		rows[match[1]] = match[0]
-	}
-	return rows
-}
-
-func indexSection(rows string) string {
-	return withNote("\n"+tableRow("study", "label", "result", "published", "simulated")+"|---|---|---|--:|--:|\n"+rows) + "\n"
 }
 
 func withNote(table string) string {

@@ -15,14 +15,13 @@ import (
 type result struct {
 	key, what string
 	// text is the figure as published, with "[s]" after one from a summary. It is empty if there is none.
-	text    string
-	basis   string
-	inIndex bool
+	text  string
+	basis string
 }
 
 type published []result
 
-var csvHeader = []string{"key", "result", "published", "basis", "index"}
+var csvHeader = []string{"key", "result", "published", "basis"}
 
 // A fitted result has had an input chosen to match it, and a quoted one is not simulated.
 const fitted, predicted, quoted = "fitted", "predicted", "quoted"
@@ -48,7 +47,7 @@ func readPublished(path string) (published, error) {
 	}
 	var p published
 	for _, line := range lines[1:] {
-		r := result{key: line[0], what: line[1], text: line[2], basis: line[3], inIndex: line[4] != ""}
+		r := result{key: line[0], what: line[1], text: line[2], basis: line[3]}
 		if !slices.Contains(bases, r.basis) {
 			return nil, fmt.Errorf("%s: %s has the basis %q: give one of %q", path, r.key, r.basis, bases)
 		}

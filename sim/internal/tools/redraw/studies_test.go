@@ -15,11 +15,6 @@ import (
 const docs = "../../../../" + folder
 
 func TestPagesAreUpToDate(t *testing.T) {
-	index, err := readPage(filepath.Join(docs, indexFile))
-	if err != nil {
-		t.Fatal(err)
-	}
-	var rows []string
 	for _, s := range studies {
 		t.Run(s.name, func(t *testing.T) {
 			if scenario, _ := os.ReadFile(s.path(docs, ".yaml")); strings.Contains(string(scenario), "data:") {
@@ -33,13 +28,19 @@ func TestPagesAreUpToDate(t *testing.T) {
 			if want := r.section(); r.page.section != want {
 				t.Errorf("%s.md is out of date: run %q, and check that its prose still holds\nit has:%sthe runs give:%s", s.name, command, r.page.section, want)
 			}
-			if rows = append(rows, r.indexRows()); r.indexRows() == "" || !strings.Contains(index.section, r.indexRows()) {
-				t.Errorf("the index is out of date: run %q\nit lacks:\n%s", command, r.indexRows())
-			}
 		})
 	}
-	if !t.Failed() && len(rows) == len(studies) && index.section != indexSection(strings.Join(rows, "")) {
-		t.Errorf("the index has rows that no study gives: run %q", command)
+}
+
+func TestTheIndexGivesEachStudyItsLabel(t *testing.T) {
+	index, err := os.ReadFile(filepath.Join(docs, indexFile))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range studies {
+		if want := "](" + s.name + ".md) | " + string(s.label) + " |"; !strings.Contains(string(index), want) {
+			t.Errorf("the index lacks a row with %q", want)
+		}
 	}
 }
 
@@ -100,10 +101,6 @@ func TestAChangeToOnlyTheFigureIsNoticedAndRedrawn(t *testing.T) {
 	fresh, err := readPage(s.path(dir, ".md"))
 	if want := (page{stale.page.before, stale.section(), stale.page.after}); err != nil || fresh != want {
 		t.Errorf("the page is %q, and should be %q: %v", fresh, want, err)
-	}
-	before, _ := readPage(filepath.Join(docs, indexFile))
-	if after, err := readPage(filepath.Join(dir, indexFile)); err != nil || after != before {
-		t.Errorf("the index has lost or changed rows: %v\n%s", err, after.section)
 	}
 	if _, err := os.Stat(s.path(dir, ".png")); err != nil {
 		t.Error(err)

@@ -32,6 +32,28 @@ func (s *search) narrow(l ladder, good, bad int) (lastGood, firstBad int, err er
 	}
 }
 
+// narrowFrom is narrow with a guess at the last good step. It leaves the guess in ever longer strides, so a right one takes two runs.
+// good is above bad, and neither is run.
+func (s *search) narrowFrom(l ladder, guess, good, bad int) (lastGood int, err error) {
+	for step, stride := min(guess, good-1), 1; bad < step && step < good; stride *= 2 {
+		var next []deployment
+		if stride == 1 && step-1 > bad {
+			next = append(next, l.at(step-1))
+		}
+		t, err := s.try(l.at(step), next...)
+		if err != nil {
+			return 0, err
+		}
+		if l.accepts(t) {
+			good, step = step, step-stride
+		} else {
+			bad, step = step, step+stride
+		}
+	}
+	lastGood, _, err = s.narrow(l, good, bad)
+	return lastGood, err
+}
+
 // midpoints returns the first steps that a bisection between two others could try, level by level.
 func midpoints(a, b, most int) (steps []int) {
 	for spans := [][2]int{{min(a, b), max(a, b)}}; len(spans) > 0 && len(steps) < most; spans = spans[1:] {

@@ -135,6 +135,10 @@ func TestSmallestTiers(t *testing.T) {
 	if got := a.chosen.roomOn(dram); got < 120*units.MB || got > 122*units.MB || a.chosen.roomOn(ssd) != 0 || !a.warns("small-working-set") {
 		t.Errorf("with DRAM to spare, got\n%s%v", a.Text(), a.Warnings)
 	}
+	// Of four rounds, the last three hit.
+	if got := (&search{Answer: a, ctx: t.Context()}).countReuse(a.chosen.deployment); got != 0.75 {
+		t.Errorf("with no clock, %g of the tokens are hit", got)
+	}
 	a = size(t, trace, Goal{}, "slo.ttft=110ms", "machine.tiers.dram.capacity=60MB")
 	if a.chosen.roomOn(dram) != 0 || a.chosen.roomOn(ssd) != 120*units.MB {
 		t.Errorf("with too little DRAM, got\n%s", a.Text())
@@ -142,6 +146,19 @@ func TestSmallestTiers(t *testing.T) {
 	// Each block is written once in 40 s.
 	if got, want := a.chosen.writtenPerDay(ssd), units.Bytes(50*blockBytes*day/40); got != want {
 		t.Errorf("the drive takes %d bytes a day, want %d", got, want)
+	}
+}
+
+// The guess only says where to start. Three replicas are the fewest that serve 25 requests a second.
+func TestAWrongGuessChangesNoAnswer(t *testing.T) {
+	a := size(t, steady.write(t), Goal{}, "slo.ttft=101ms")
+	l := ladder{func(step int) deployment { return deployment{replicas: step + 1, factor: 1} }, meets}
+	for guess := range 13 {
+		var runs int
+		s := &search{Answer: a, ctx: t.Context(), progress: func(string) { runs++ }}
+		if step, err := s.narrowFrom(l, guess, 12, -1); err != nil || step != 2 || guess == 2 && runs != 2 {
+			t.Errorf("from step %d: got step %d in %d runs, and %v", guess, step, runs, err)
+		}
 	}
 }
 

@@ -47,7 +47,7 @@ func (s *search) findReplicas() error {
 		if s.fewer, err = s.try(l.at(bad)); err != nil {
 			return err
 		}
-		if err := s.doubtRouter(s.fewer); err != nil {
+		if err := s.doubtRouter(s.fewer, l.at(min(good+1, settings.MostReplicas))); err != nil {
 			return err
 		}
 	}
@@ -96,13 +96,14 @@ func (s *search) doubleReplicas(l ladder, senders int) (good, bad int, err error
 }
 
 // doubtRouter warns if a fleet misses the goal only because the default router gathers requests where their prefixes are.
-func (s *search) doubtRouter(missed *trial) error {
+// Spare jobs run what is wanted next.
+func (s *search) doubtRouter(missed *trial, next ...deployment) error {
 	if s.inputs.Fleet.Router != nil || missed.replicas == 1 || s.trace.BlockTokens == 0 {
 		return nil
 	}
 	d := missed.deployment
 	d.router = "least-loaded"
-	t, err := s.try(d)
+	t, err := s.try(d, next...)
 	if err == nil && t.meets {
 		s.warn("better-router", "%d replicas meet the goal under another router (%s, against %s): ask again with --set fleet.router=%s",
 			t.replicas, percent(t.attainment()), percent(missed.attainment()), d.router)

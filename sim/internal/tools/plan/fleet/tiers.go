@@ -4,8 +4,12 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sort"
 
 	"tiersim/sim/internal/core/placement"
+	"tiersim/sim/internal/core/replay"
+	"tiersim/sim/internal/study"
+	"tiersim/sim/internal/study/settings"
 	"tiersim/tiers"
 	"tiersim/tiers/units"
 )
@@ -29,8 +33,7 @@ func (s *search) shrinkTiers() error {
 		return nil
 	}
 	accepts := func(t *trial) bool {
-		return t.meets && t.attainment() >= nearlyAll*s.given.attainment() &&
-			t.reused() >= nearlyAll*s.given.reused() && 1-t.reused() <= mostWork*(1-s.given.reused())
+		return t.meets && t.attainment() >= nearlyAll*s.given.attainment() && keepsReuse(t.reused(), s.given.reused())
 	}
 	for _, pool := range slices.Backward(s.given.sizedPools()) {
 		capacities, start := capacitiesFor(s.given.run.Plan, pool), s.chosen.deployment
@@ -43,19 +46,41 @@ func (s *search) shrinkTiers() error {
 			}
 			return d
 		}, accepts}
-		t, err := s.try(l.at(0))
-		if err == nil && !accepts(t) {
-			var step int
-			if step, _, err = s.narrow(l, len(capacities), 0); err == nil {
-				t, err = s.try(l.at(step))
-			}
-		}
+		step, err := s.narrowFrom(l, s.guessSize(l, len(capacities)), len(capacities), -1)
 		if err != nil {
 			return err
 		}
-		s.chosen = t
+		if s.chosen, err = s.try(l.at(step)); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+func keepsReuse(reused, given float64) bool {
+	return reused >= nearlyAll*given && 1-reused <= mostWork*(1-given)
+}
+
+// guessSize returns the first of some steps that keeps the reuse in runs with no clock, which are about a hundred times as quick.
+// They route requests a little differently, so this only tells the timed runs where to start. It is 0 if they cannot be made.
+func (s *search) guessSize(l ladder, steps int) int {
+	given := s.countReuse(s.given.deployment)
+	return sort.Search(steps, func(step int) bool { return keepsReuse(s.countReuse(l.at(step)), given) })
+}
+
+// countReuse returns the share of the prompts' tokens that a deployment hits with no clock, or 0 if such a run fails.
+func (s *search) countReuse(d deployment) float64 {
+	in := s.inputsOf(d)
+	in.HitsOnly, in.SLO, in.Requests.Rate = true, settings.SLO{}, 1
+	run, err := study.NewRun(s.ctx, in, s.registry)
+	if err != nil {
+		return 0
+	}
+	outcome, err := run.Execute(s.ctx, replay.Observers{})
+	if err != nil {
+		return 0
+	}
+	return float64(outcome.Service.Hits.Tokens) / float64(max(1, outcome.Service.InputTokens))
 }
 
 // capacitiesFor returns rising capacities of a pool's tier, all below its own. The first leaves the pool no room, and the others round sizes.

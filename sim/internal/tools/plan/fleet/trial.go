@@ -88,12 +88,18 @@ func (s *search) once(d deployment) (*trial, error) {
 	return result.(func() (*trial, error))()
 }
 
-func (s *search) simulate(d deployment) (t *trial, err error) {
-	in := s.inputs
+// inputsOf leaves out a deployment's router.
+func (q *question) inputsOf(d deployment) study.Inputs {
+	in := q.inputs
 	in.Fleet.Replicas, in.Requests.Rate, in.Machine = d.replicas, d.factor, in.Machine.Clone()
 	for tier, capacity := range d.capacities {
 		in.Machine.Tiers[tier].Capacity = capacity
 	}
+	return in
+}
+
+func (s *search) simulate(d deployment) (t *trial, err error) {
+	in := s.inputsOf(d)
 	if d.router != "" {
 		router, err := settings.Choose(nil, "router of requests", d.router, s.registry.FleetRouters)
 		if err != nil {

@@ -30,7 +30,7 @@ var planFlags = []struct{ name, help string }{
 
 func newPlanCommand(registry *settings.Registry) *cobra.Command {
 	var given givenFlags
-	var asJSON bool
+	var asJSON, thorough bool
 	var goal fleet.Goal
 	cmd := &cobra.Command{
 		Use:   "plan --model MODEL --machine MACHINE",
@@ -63,17 +63,25 @@ and the highest rate that they take. --set fleet.replicas=N fixes their number.`
 				return err
 			}
 			if fleet.IsAsked(question, goal) {
+				if thorough {
+					return errors.New("--thorough is for advice on one sequence, and sizing a fleet takes no shortcut that it would turn off: remove it")
+				}
 				return sizeFleet(cmd, question, len(machines), goal, registry, asJSON)
 			}
+			counter := &runCounter{w: cmd.ErrOrStderr()}
+			how := plan.Config{Registry: registry, Thorough: thorough, Log: cmd.ErrOrStderr()}
+			if isTerminal(counter.w) {
+				how.Progress = counter.add
+			}
 			if len(machines) > 1 {
-				comparison, err := plan.Compare(cmd.Context(), question, machines, registry, cmd.ErrOrStderr())
-				if err != nil {
+				comparison, err := plan.Compare(cmd.Context(), question, machines, how)
+				if counter.clear(); err != nil {
 					return err
 				}
 				return printAdvice(cmd, comparison, comparison.Remarks, asJSON)
 			}
-			answer, err := plan.Plan(cmd.Context(), question, registry, cmd.ErrOrStderr())
-			if err != nil {
+			answer, err := plan.Plan(cmd.Context(), question, how)
+			if counter.clear(); err != nil {
 				return err
 			}
 			return printAdvice(cmd, answer, answer.Remarks, asJSON)
@@ -87,6 +95,7 @@ and the highest rate that they take. --set fleet.replicas=N fixes their number.`
 			}
 		}
 	}
+	cmd.Flags().BoolVar(&thorough, "thorough", false, "try more choices, on longer runs: several times slower")
 	addGoalFlags(cmd.Flags(), &given, &goal)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one line of JSON for each machine, and nothing else")
 	return cmd

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"tiersim/sim/internal/study/settings"
 	"tiersim/sim/internal/tools/plan"
@@ -38,7 +36,7 @@ func sizeFleet(cmd *cobra.Command, question []plan.Setting, machines int, goal f
 		return errors.New("--machine: a fleet is sized for one machine at a time: ask once for each")
 	}
 	progress := func(string) {}
-	if file, isFile := cmd.ErrOrStderr().(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+	if isTerminal(cmd.ErrOrStderr()) {
 		say := sayTo(cmd)
 		progress = func(line string) { say(line) }
 	}

@@ -38,7 +38,7 @@ func (p *progress) start(made, runs int, tokens int64) {
 	p.nextLine = p.began.Add(firstLineAfter)
 	if p.feed != nil {
 		p.feed.send(p, p.began)
-	} else if file, isFile := p.w.(*os.File); isFile && tokens > 0 && term.IsTerminal(int(file.Fd())) {
+	} else if tokens > 0 && isTerminal(p.w) {
 		p.bar = progressbar.NewOptions64(tokens, progressbar.OptionSetWriter(p.w), progressbar.OptionSetWidth(30),
 			progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionClearOnFinish(),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
@@ -83,3 +83,8 @@ func (p *progress) print(write func() error) error {
 }
 
 func (p *progress) clear() { _ = p.print(func() error { return nil }) }
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}

@@ -16,7 +16,7 @@ func BenchmarkPlan(b *testing.B) {
 		b.Run(question[0], func(b *testing.B) {
 			given := []plan.Setting{{Key: "model", Value: question[0]}, {Key: "quant", Value: "q4_k_m"}, {Key: "machine", Value: question[1]}}
 			for b.Loop() {
-				if _, err := plan.Plan(b.Context(), given, (*settings.Registry)(sim.NewRegistry()), io.Discard); err != nil {
+				if _, err := plan.Plan(b.Context(), given, plan.Config{Registry: (*settings.Registry)(sim.NewRegistry()), Log: io.Discard}); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -9,7 +9,6 @@ import (
 
 	"tiersim/internal/config"
 	"tiersim/sim/internal/present/terminal"
-	"tiersim/sim/internal/study/settings"
 )
 
 // A Comparison sets what the engines of several machines can run side by side. It is infeasible only if all of them are.
@@ -20,7 +19,7 @@ type Comparison struct {
 }
 
 // Compare asks a question of each of some machines, in place of the one that it names.
-func Compare(ctx context.Context, given []Setting, machines []string, registry *settings.Registry, log io.Writer) (*Comparison, error) {
+func Compare(ctx context.Context, given []Setting, machines []string, how Config) (*Comparison, error) {
 	if slices.Contains(given, Setting{"trace", "-"}) {
 		return nil, errors.New("standard input can be read for one machine only: save the trace to a file, and give that to --trace")
 	}
@@ -33,7 +32,7 @@ func Compare(ctx context.Context, given []Setting, machines []string, registry *
 				own[at].Value = machine
 			}
 		}
-		q, err := ask(ctx, own, registry, log)
+		q, err := ask(ctx, own, how)
 		if err != nil {
 			return nil, err
 		}

@@ -47,7 +47,7 @@ func (s *search) enoughRAM(e *candidate) (EnoughRAM, error) {
 		return EnoughRAM{}, nil
 	}
 	capacity := units.Bytes(least) * units.GiB
-	t, err := s.withCapacity(capacity, tier, tier).try(unpaged, window{final: true})
+	t, err := s.withCapacity(capacity, tier, tier).try(unpaged, window{scored: finalUnits * s.unit(), final: true})
 	if t == nil {
 		return EnoughRAM{}, err
 	}

@@ -24,7 +24,7 @@ type axis struct {
 	ofPlacement, leaderOnly bool
 }
 
-const layersAxis, prefetchAxis = "layers", "prefetch"
+const layersAxis, lowerAxis, prefetchAxis = "layers", "lower pool", "prefetch"
 
 // A choice is one change to a layout.
 type choice struct {
@@ -85,7 +85,7 @@ func (s *search) allFamilies(unlimited *placement.Plan) []*family {
 		all = append(all, s.gpuPools("", host, pooled.Plan, layout{})...)
 	}
 	if s.model.Experts > 0 && !separate && !denseSpills {
-		all = append(all, &family{name: "expert pool", axes: slices.Concat(s.policyAxes(true, shareOn(pooled.Plan, 0)), s.guessAxes())})
+		all = append(all, &family{name: "expert pool", axes: slices.Concat(s.policyAxes(true, s.likeliest(shareOn(pooled.Plan, 0), false)), s.guessAxes())})
 	} else if separate && isBelowHost(pooled.Plan) {
 		all = append(all, s.hostPool(host, pooled.Plan, denseSpills))
 	}
@@ -146,7 +146,7 @@ func (s *search) denseFamilies(ofTiles, separate bool) []*family {
 		rest = []axis{{name: "kv", choices: choicesOf(kvMiss, settings.OnHost, settings.Split, settings.Fetch), ofPlacement: true}}
 	}
 	if s.lists(fixed.holds.Kind()) {
-		rest = append(rest, s.policyAxes(true, 0)...)
+		rest = append(rest, s.policyAxes(true, s.likeliest(0, false))...)
 	}
 	if separate {
 		fixed = s.onHost(fixed, 0, len(s.model.Layers))
@@ -179,10 +179,11 @@ func (s *search) gpuPools(prefix string, host int, pooled *placement.Plan, fixed
 		pins.policy = static
 		all = append(all, &family{prefix + "GPU pins, misses on the host", pins, underPins})
 	}
-	dynamic := s.policyAxes(false, share)
+	likeliest := s.likeliest(share, true)
+	dynamic := s.policyAxes(false, likeliest)
 	uploads := axis{name: "uploads", choices: choicesOf(func(l *layout) *int { return &l.uploads }, 2, 1, 8)}
 	return append(all,
-		&family{prefix + "GPU pool, misses fetched", fixed, slices.Concat(s.policyAxes(true, share), lower, s.guessAxes())},
+		&family{prefix + "GPU pool, misses fetched", fixed, slices.Concat(s.policyAxes(true, likeliest), lower, s.guessAxes())},
 		&family{prefix + "GPU pool, misses on the host", fixed.withMiss(settings.OnHost), slices.Concat(dynamic, []axis{uploads}, lower)},
 		&family{prefix + "GPU pool, misses split", fixed.withMiss(settings.Split), slices.Concat(dynamic, lower)})
 }
@@ -195,7 +196,7 @@ func (s *search) hostPool(host int, pooled *placement.Plan, denseSpills bool) *f
 		blocks := choice{"blocks", func(l *layout) { l.hostLayers = fewest }}
 		f.axes = []axis{{name: "dense", choices: append([]choice{blocks}, choicesOf(kvMiss, settings.OnHost, settings.Split)...)}}
 	}
-	f.axes = slices.Concat(f.axes, s.policyAxes(true, shareOn(pooled, s.machine.MemoryOf(host))), s.guessAxes())
+	f.axes = slices.Concat(f.axes, s.policyAxes(true, s.likeliest(shareOn(pooled, s.machine.MemoryOf(host)), false)), s.guessAxes())
 	return f
 }
 

@@ -41,7 +41,7 @@ func (s *search) splits(l layout) []split {
 	blocks, hosted := len(s.model.Layers), s.fewestBlocks(l)
 	experts := s.least(blocks, func(n int) layout { return s.onHost(l, hosted, n) })
 	// A run that must warm a pool may outgrow a short context, and needs memory for that KV.
-	longest := s.spanOf(window{warmup: mostWarmup * s.unit(), final: true}, true)
+	longest := s.spanOf(window{warmup: mostWarmup * s.unit(), scored: finalUnits * s.unit(), final: true}, true)
 	if t := s.probe(s.onHost(l, hosted, experts)); t.fits() && s.varies(t.Plan) && longest.context > s.probed.context {
 		s.probed = longest
 		return s.splits(l)

@@ -46,6 +46,9 @@ type layout struct {
 // isPlain is false if a user may be unable to follow a layout: a wired limit takes root, and the cache a recent build.
 func (l layout) isPlain() bool { return l.wiredLimit == 0 && !l.moeCache.used }
 
+// pins reports whether main never changes.
+func (l layout) pins() bool { return l.policy != nil && l.policy.Fixed }
+
 // A lowerPool is a pool in the host's memory, under main. There is none if tier is empty.
 type lowerPool struct {
 	tier      string

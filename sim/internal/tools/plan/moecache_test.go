@@ -14,7 +14,7 @@ import (
 func searchFor(t *testing.T, model, machine string, more ...Setting) *search {
 	t.Helper()
 	given := append([]Setting{{"model", model}, {"machine", strings.Join(strings.Fields(machine), " ")}}, more...)
-	q, err := ask(t.Context(), given, (*settings.Registry)(sim.NewRegistry()), io.Discard)
+	q, err := ask(t.Context(), given, Config{Registry: (*settings.Registry)(sim.NewRegistry()), Log: io.Discard})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,7 +26,8 @@ type Option struct {
 	Flags []string
 	// Prompt is zero for an idea.
 	Prompt Prompt
-	// EnoughRAM is set if this pages from a drive.
+	// Pages is true if it reads weights from a drive. EnoughRAM is then set, unless more RAM would not end that.
+	Pages     bool
 	EnoughRAM EnoughRAM
 	// Settings make the run that gave the typical speed.
 	Settings []Setting
@@ -124,8 +125,14 @@ func (s *search) bestOptions(best *candidate) ([]Option, error) {
 
 // optionOf runs a candidate at full length. The option is zero if that does not fit.
 func (s *search) optionOf(e *candidate) (Option, error) {
-	final := s.window
-	final.final = true
+	const farAhead = 1.2
+	best := s.bestRunnable()
+	// Pins are quick to simulate, and a short run flatters them, as it ends soon after their profile.
+	rough := !s.canRun(e.trial) && !e.layout.pins() && (best == nil || e.speed > farAhead*best.speed)
+	final, err := s.finalWindow(rough)
+	if err != nil {
+		return Option{}, err
+	}
 	t, err := s.try(e.layout, final)
 	if t == nil {
 		return Option{}, err
@@ -133,7 +140,7 @@ func (s *search) optionOf(e *candidate) (Option, error) {
 	plan := t.Plan
 	option := Option{
 		Family: e.family.name, Description: describe(t), TokensPerSecond: Range{Typical: t.speed}, Bounds: t.decodeSpeed().Bounds,
-		UpperBound: t.Engine.IsIdeal(), Bottleneck: t.outcome.Bottleneck, Idea: !s.canRun(t),
+		UpperBound: t.Engine.IsIdeal(), Bottleneck: t.outcome.Bottleneck, Idea: !s.canRun(t), Pages: readsDrive(plan),
 		HostLayers: min(plan.HostLayers, len(s.model.Layers)), HostExpertLayers: plan.HostExpertLayers,
 		Settings: slices.Concat(s.given, t.chosen()), Warnings: t.warnings(),
 	}
@@ -168,7 +175,7 @@ func (s *search) ratioAt(e *candidate, locality float64) (float64, error) {
 	typical := e.trial
 	if s.spanOf(w, true).context != typical.span.context {
 		w.warmup = max(w.warmup, s.window.warmup)
-		if typical, err = s.try(e.layout, window{warmup: w.warmup}); typical == nil {
+		if typical, err = s.try(e.layout, window{warmup: w.warmup, scored: w.scored}); typical == nil {
 			return 0, err
 		}
 	}

@@ -31,6 +31,8 @@ type Answer struct {
 	MachineName, Program string
 	// Options has those that the program can run, and then the ideas, each fastest first.
 	Options []Option
+	// UnpagedQuant is the widest quant that fits in memory, if there is one and all the program's options page.
+	UnpagedQuant string
 	// Upgrades has the largest gain for the program first.
 	Upgrades []Upgrade
 	Remarks
@@ -54,9 +56,20 @@ func (r *Remarks) warn(warnings []traces.Warning) {
 	}
 }
 
+// A Config says how a question is answered.
+type Config struct {
+	Registry *settings.Registry
+	// Thorough takes none of the shortcuts that keep an answer quick.
+	Thorough bool
+	// Log hears of downloads.
+	Log io.Writer
+	// Progress, unless it is nil, is called as each run ends, from several goroutines at once.
+	Progress func()
+}
+
 // Plan answers the question that some settings ask. They name a model and a machine, and leave the placement open.
-func Plan(ctx context.Context, given []Setting, registry *settings.Registry, log io.Writer) (*Answer, error) {
-	q, err := ask(ctx, given, registry, log)
+func Plan(ctx context.Context, given []Setting, how Config) (*Answer, error) {
+	q, err := ask(ctx, given, how)
 	if err != nil {
 		return nil, err
 	}
@@ -90,10 +103,21 @@ func (q *question) answer(ctx context.Context) (*Answer, error) {
 		runnable.onlyRunnable = true
 		answer.Notes = append(answer.Notes, runnable.withSmallerQuant(ctx, base.cannotRun()).Error())
 	}
+	if answer.mustPage() {
+		answer.UnpagedQuant = q.quantThatEndsPaging(ctx)
+	}
+	if base.isSlow() && !q.onlyRunnable {
+		answer.Notes = append(answer.Notes, "runs are slow for this model and machine, so fewer ideas were tried: --thorough tries more")
+	}
 	for _, option := range answer.Options {
 		answer.warn(option.Warnings)
 	}
 	return answer, nil
+}
+
+// mustPage reports whether the program has options, and all of them read weights from a drive.
+func (a *Answer) mustPage() bool {
+	return len(a.Options) > 0 && !a.Options[0].Idea && !slices.ContainsFunc(a.Options, func(o Option) bool { return !o.Idea && !o.Pages })
 }
 
 // inParallel maps items all at once. The runs that they make wait for a free worker.

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"tiersim/policies"
@@ -45,7 +47,7 @@ func planUncached(t *testing.T, model, machine string, more ...Setting) *Answer 
 func planWith(t *testing.T, registry *sim.Registry, model, machine string, more ...Setting) *Answer {
 	t.Helper()
 	given := append([]Setting{{"model", model}, {"machine", strings.Join(strings.Fields(machine), " ")}}, more...)
-	answer, err := Plan(t.Context(), given, (*settings.Registry)(registry), io.Discard)
+	answer, err := Plan(t.Context(), given, Config{Registry: (*settings.Registry)(registry), Log: io.Discard})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -234,6 +236,21 @@ func TestLargePoolIsWarmed(t *testing.T) {
 	}
 }
 
+func TestLongWarmupMakesASearchSlow(t *testing.T) {
+	// As above, 75% of 512 experts are seen after 512 ln 4 = 710 tokens, which choose 181,000 experts in all.
+	const model = "{layers: 256, experts: 512, top_k: 1, expert_bytes: 1MB, dense_bytes: 0B}"
+	machine := "{tiers: [{name: dram, kind: dram, capacity: 98304MB, bandwidth: 10GB/s}" + drive + "], processors: [{name: cpu, memory: dram}]}"
+	uniform := "{popularity: [0.0625, 0.125, 0.25, 0.5, 0.75], reuse: {token: 0, phrase: 0, passage: 0, topic: 0}, by_depth: [0]}"
+	s := searchFor(t, model, machine, Setting{"generator", uniform})
+	var err error
+	if s.window, err = s.windowAt(0); err != nil || s.window.warmup < 690 || s.window.warmup > 1.25*720 || !s.isSlow() {
+		t.Errorf("got %+v and %v", s.window, err)
+	}
+	if s.thorough = true; s.isSlow() {
+		t.Error("a thorough search would try less")
+	}
+}
+
 func TestShortTraceIsFlagged(t *testing.T) {
 	machine := "{tiers: [{name: dram, kind: dram, capacity: 380MB, bandwidth: 10GB/s}" + drive + "], processors: [{name: cpu, memory: dram}]}"
 	answer := planWith(t, stuck(t, 20, 15), sparse, machine, Setting{"trace", "builtin:stuck"})
@@ -251,6 +268,47 @@ func TestAnswerDoesNotDependOnJobs(t *testing.T) {
 	}
 	if printed[0].String() != printed[1].String() {
 		t.Errorf("with one job:\n%s\nwith seven:\n%s", &printed[0], &printed[1])
+	}
+}
+
+func TestComparisonGivesTheSameOptions(t *testing.T) {
+	// Only the ideas hold so many experts between their two pools that they need a long warm-up.
+	const model = "{layers: 4, experts: 256, top_k: 1, expert_bytes: 1MB, dense_bytes: 1MB}"
+	machine := strings.Join(strings.Fields(desktop("300MB", "300MB", drive)), " ")
+	alone := plan(t, model, machine)
+	how := Config{Registry: (*settings.Registry)(sim.NewRegistry()), Log: io.Discard}
+	compared, err := Compare(t.Context(), []Setting{{"model", model}, {"machine", machine}}, []string{machine}, how)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := slices.DeleteFunc(alone.Options, func(o Option) bool { return o.Idea })
+	if got := compared.Answers[0].Options; !reflect.DeepEqual(got, want) {
+		t.Errorf("compared, the options are\n%+v\nand alone\n%+v", got, want)
+	}
+}
+
+func TestQuickSearchIsNearAThoroughOne(t *testing.T) {
+	// A token has enough experts for the short runs to be shorter than in a thorough search.
+	const model = "{layers: 48, experts: 64, top_k: 8, expert_bytes: 1MB, dense_bytes: 1MB}"
+	given := []Setting{{"model", model}, {"machine", strings.Join(strings.Fields(desktop("250MB", "4GB")), " ")}}
+	var answers [2]*Answer
+	var runs atomic.Int64
+	for i := range answers {
+		var err error
+		how := Config{Registry: (*settings.Registry)(sim.NewRegistry()), Log: io.Discard, Thorough: i == 1, Progress: func() { runs.Add(1) }}
+		how.Registry.Prefetchers = nil
+		if answers[i], err = Plan(t.Context(), given, how); err != nil {
+			t.Fatal(err)
+		}
+	}
+	quick, thorough := answers[0], answers[1]
+	if runs.Load() == 0 {
+		t.Error("no run was reported")
+	}
+	expectNear(t, "the program's best", quick.Options[0].TokensPerSecond.Typical, thorough.Options[0].TokensPerSecond.Typical, 0.03)
+	expectNear(t, "the best", fastest(quick).TokensPerSecond.Typical, fastest(thorough).TokensPerSecond.Typical, 0.05)
+	for _, u := range quick.Upgrades {
+		expectNear(t, u.Name, u.RunnableGain, upgradeOf(t, thorough, u.Name).RunnableGain, 0.05)
 	}
 }
 

@@ -30,20 +30,25 @@ func named[T any](all []*settings.Choice[T], names ...string) (found []*settings
 
 // likeliest names the policies to start with, for a pool that holds a share of the experts. A large pool seldom
 // evicts, so a clever policy gains little and takes long to warm; one that holds nearly all is best loaded beforehand.
-func likeliest(share float64) []string {
+func (s *search) likeliest(share float64, onGPU bool) []string {
 	const large, nearlyAll = 0.8, 0.95
 	switch {
 	case share >= nearlyAll:
 		return []string{"static", settings.DefaultPolicy}
 	case share >= large:
 		return []string{settings.DefaultPolicy, "static"}
+	case s.cheapPolicies && onGPU:
+		// Its misses are many and cost little each, so it is slow to simulate and its policy matters least.
+		return []string{"s3fifo", "static"}
+	case s.cheapPolicies:
+		return []string{"lfru", "static"}
 	}
 	return []string{"forecast", "lfru", "static"}
 }
 
 // policyAxes offers main the likeliest policies, and in the best family also the others that need no knowledge of the future.
-func (s *search) policyAxes(mayPin bool, share float64) []axis {
-	first := named(s.policies, likeliest(share)...)
+func (s *search) policyAxes(mayPin bool, likeliest []string) []axis {
+	first := named(s.policies, likeliest...)
 	rest := slices.DeleteFunc(slices.Clone(s.policies), func(p *policy) bool {
 		// llama.cpp's policy has a family of its own, as it is no idea.
 		return slices.Contains(first, p) || p.Clairvoyant || p.Name == settings.None || p.Name == moeCachePolicy
@@ -63,13 +68,16 @@ func (s *search) policyAxes(mayPin bool, share float64) []axis {
 	return []axis{{name: "policy", choices: likely}, {name: "other policy", choices: append([]choice{unchanged}, choices(rest)...), leaderOnly: true}}
 }
 
+// exclusive names the choice of a lower pool that keeps only what the one above it lacks.
+const exclusive = "exclusive"
+
 // lowerPoolAxis offers policies for the pool in the host's memory, under one on the GPU.
 func (s *search) lowerPoolAxis(tier string, share float64) axis {
-	a := axis{name: "lower pool"}
-	for _, p := range named(s.policies, likeliest(share)...) {
+	a := axis{name: lowerAxis}
+	for _, p := range named(s.policies, s.likeliest(share, false)...) {
 		a.choices = append(a.choices, choice{p.Name, func(l *layout) { l.lower = lowerPool{tier: tier, policy: p} }})
 	}
-	a.choices = append(a.choices, choice{"exclusive", func(l *layout) { l.lower = lowerPool{tier: tier, exclusive: true} }})
+	a.choices = append(a.choices, choice{exclusive, func(l *layout) { l.lower = lowerPool{tier: tier, exclusive: true} }})
 	return a
 }
 

@@ -41,6 +41,35 @@ func (a *Answer) optionsText() (text string) {
 			text += line("   %s: %s", a.Program, shell.Printable(option.Flags...))
 		}
 		text += line("   tiersim %s", shell.Printable(option.Args()...))
+		if !option.Idea && (i+1 == len(a.Options) || a.Options[i+1].Idea) && a.mustPage() {
+			text += "\n" + a.pagingText(a.Options[:i+1])
+		}
+	}
+	return text
+}
+
+// pagingText says how far to trust some options that all read a drive, and how to do without it.
+func (a *Answer) pagingText(options []Option) string {
+	line := terminal.Linef
+	text := line("The model does not fit in memory, so %s pages its weights from the drive.", a.Program)
+	if !slices.ContainsFunc(options, func(o Option) bool { return o.Validated || o.UpperBound }) {
+		text += line("No such speed has been measured, so these have no range and may be far off: time one before you rely on it.")
+	}
+	var least EnoughRAM
+	for _, option := range options {
+		if enough := option.EnoughRAM; enough.Capacity > 0 && (least.Capacity == 0 || enough.Capacity < least.Capacity) {
+			least = enough
+		}
+	}
+	var cures []string
+	if least.Capacity > 0 {
+		cures = append(cures, fmt.Sprintf("%s of %s", least.Capacity, least.Tier))
+	}
+	if a.UnpagedQuant != "" {
+		cures = append(cures, "--quant "+a.UnpagedQuant+", which costs some quality")
+	}
+	if len(cures) > 0 {
+		text += line("It would fit with %s.", strings.Join(cures, ", or with "))
 	}
 	return text
 }

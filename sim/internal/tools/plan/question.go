@@ -37,6 +37,9 @@ type question struct {
 	gpus int
 	// onlyRunnable leaves out the ideas and the upgrades.
 	onlyRunnable bool
+	// thorough and progress are as in Config.
+	thorough bool
+	progress func()
 	// policies and prefetchers are those of the registry that need no parameter.
 	policies    []*policy
 	prefetchers []*prefetcher
@@ -61,7 +64,7 @@ var askable = []string{
 	"prefill.chunk", "threads", "flash_attention",
 }
 
-func ask(ctx context.Context, given []Setting, registry *settings.Registry, log io.Writer) (*question, error) {
+func ask(ctx context.Context, given []Setting, how Config) (*question, error) {
 	for _, setting := range given {
 		if !IsUnder(setting, askable...) {
 			return nil, fmt.Errorf("plan cannot be given %q, which is for \"tiersim run\": %w", setting.Key, suggest.Unknown("key", setting.Key, askable))
@@ -72,7 +75,8 @@ func ask(ctx context.Context, given []Setting, registry *settings.Registry, log 
 			return nil, errors.New("plan needs --model and --machine: \"tiersim list\" has the presets, and \"tiersim probe\" describes this machine")
 		}
 	}
-	in, err := Load(ctx, given, registry, log)
+	registry := how.Registry
+	in, err := Load(ctx, given, registry, how.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +87,7 @@ func ask(ctx context.Context, given []Setting, registry *settings.Registry, log 
 		given: without(given, "context", "jobs"), inputs: in, model: in.Model, context: in.Context, registry: registry,
 		program: programOf(in.Engine), gpus: min(len(placement.GPUTiers(in.Machine)), settings.MostGPUs),
 		policies: atDefaults(registry.Policies), prefetchers: atDefaults(registry.AllPrefetchers()),
-		series:  study.NewSeries(registry, in.TraceMemory),
+		thorough: how.Thorough, progress: how.Progress, series: study.NewSeries(registry, in.TraceMemory),
 		workers: make(chan struct{}, cmp.Or(in.Jobs, runtime.GOMAXPROCS(0))), outcomes: &sync.Map{}, distinctExperts: &sync.Map{}, fault: &atomic.Pointer[error]{},
 	}
 	if in.Trace != nil {
@@ -127,27 +131,4 @@ func (q *question) describe() (ofModel, ofMachine, ofWorkload string) {
 		ofWorkload += "; synthetic routing"
 	}
 	return ofModel, ofMachine, ofWorkload
-}
-
-// withSmallerQuant adds to an error the widest quant in which the model would fit, if there is one.
-func (q *question) withSmallerQuant(ctx context.Context, infeasible error) error {
-	quants := model.GGUFQuants()
-	if q.program.server != nil {
-		quants = []string{"fp8", "nvfp4"}
-	} else if q.program.name == mlx {
-		quants = []string{"mlx-8bit", "mlx-6bit", "mlx-5bit", "mlx-4bit", "mlx-3bit"}
-	}
-	for _, quant := range quants {
-		// A model that is given by its sizes has no other quant.
-		in, err := Load(ctx, append(without(q.given, "trace"), Setting{"quant", quant}), q.registry, io.Discard)
-		if err != nil || in.Model.Bytes() >= q.model.Bytes() {
-			continue
-		}
-		smaller := *q
-		smaller.model, smaller.inputs.Model = in.Model, in.Model
-		if s := smaller.newSearch(ctx, nil); s.findFamilies() == nil && s.infeasible == nil {
-			return fmt.Errorf("%w; it fits with --quant %s", infeasible, quant)
-		}
-	}
-	return infeasible
 }

@@ -33,9 +33,13 @@ type search struct {
 	infeasible error
 	// poolShare is the share of the experts that must have been seen before the pools of every family are full.
 	poolShare float64
+	// topShare is the largest share of the experts that a pool on the first tier can hold.
+	topShare float64
 	// movesDense is true if a family that needs a long run to warm its experts also moves tiles or KV, which is slow to replay.
 	movesDense bool
-	window     window
+	// cheapPolicies leaves out those that are slow to simulate.
+	cheapPolicies bool
+	window        window
 	// found holds the best that is known of each family. ranked has the same, fastest first, without those that are exactly as fast as another.
 	found, ranked []*candidate
 }
@@ -71,10 +75,15 @@ func (s *search) findFamilies() error {
 		return unlimited.Refusal
 	}
 	var refusal error
+	s.families, s.poolShare, s.topShare, s.movesDense = nil, 0, 0, false
 	for _, f := range s.allFamilies(unlimited.Plan) {
 		t := s.probe(f.layout(nil))
-		if refusal = cmp.Or(refusal, t.Refusal); t.fits() && s.isWanted(t) {
-			s.families, s.poolShare = append(s.families, f), max(s.poolShare, shareToFill(t))
+		if refusal = cmp.Or(refusal, t.Refusal); !t.fits() {
+			continue
+		}
+		// Families that are left out count too, so that an option is timed on the same tokens with ideas as without.
+		if s.poolShare, s.topShare = max(s.poolShare, shareToFill(t)), max(s.topShare, shareOn(t.Plan, 0)); s.isWanted(t) {
+			s.families = append(s.families, f)
 			s.movesDense = s.movesDense || shareToFill(t) > 0 && slices.ContainsFunc(t.Plan.Pools, func(pool *placement.Pool) bool { return pool.Kind != traces.Expert })
 		}
 	}
@@ -102,6 +111,12 @@ func (s *search) explore() (err error) {
 	if s.window, err = s.windowAt(0); err != nil {
 		return err
 	}
+	if s.cheapPolicies = s.warmsSlowly(); s.cheapPolicies {
+		// The window followed from the families' pools, which stay as large.
+		if err = s.findFamilies(); err != nil {
+			return err
+		}
+	}
 	if s.found, err = inParallel(s.families, func(f *family) (*candidate, error) { return s.screen(f, nil) }); err != nil {
 		return err
 	}
@@ -126,10 +141,8 @@ func (s *search) cannotRun() error {
 		s.program.name, s.model.Name, s.program.margin, s.machine.Name)
 }
 
-// tuneLeaders tunes the best family. Tuning costs a run for each choice, so the
-// runners-up only try the leader's picks, unless that brings them close.
+// tuneLeaders tunes the best family. Tuning costs a run for each choice, so the runners-up try less.
 func (s *search) tuneLeaders() error {
-	const near = 0.95
 	leader, err := s.tune(s.ranked[0], func(a axis) bool { return !a.ofPlacement && (!a.leaderOnly || !s.isSlow()) })
 	if err != nil {
 		return err
@@ -138,23 +151,36 @@ func (s *search) tuneLeaders() error {
 		switch place := slices.Index(s.ranked, e); {
 		case place == 0:
 			return leader, nil
-		case place < 0 || place >= leadingFamilies || s.isSlow():
+		case place < 0 || place >= leadingFamilies || s.isSlow() && place > 1:
 			return e, nil
 		}
-		borrowed := picks{}
-		maps.Copy(borrowed, leader.picks)
-		maps.DeleteFunc(borrowed, func(axis, _ string) bool { return axis == prefetchAxis || axis == layersAxis })
-		maps.Copy(borrowed, e.picks)
-		rival, err := s.evaluate(e.family, borrowed)
+		return s.tuneRunnerUp(e, leader)
+	})
+	return err
+}
+
+// tuneRunnerUp tries the leader's picks. Only a thorough search goes on to tune a family that this brings close.
+func (s *search) tuneRunnerUp(e, leader *candidate) (*candidate, error) {
+	const near = 0.9
+	borrowed := picks{}
+	maps.Copy(borrowed, leader.picks)
+	maps.DeleteFunc(borrowed, func(axis, _ string) bool { return axis == prefetchAxis || axis == layersAxis })
+	maps.Copy(borrowed, e.picks)
+	tries := []picks{borrowed}
+	if s.warmsSlowly() && leader.layout.pins() && e.speed >= near*leader.speed {
+		// What is pinned is never held twice, so such a leader cannot show what an exclusive pool would gain.
+		tries = append(tries, borrowed.with(lowerAxis, exclusive))
+	}
+	rivals, err := inParallel(tries, func(p picks) (*candidate, error) { return s.evaluate(e.family, p) })
+	for _, rival := range rivals {
 		if rival != nil && rival.speed > e.speed {
 			e = rival
 		}
-		if err != nil || e.speed < near*leader.speed {
-			return e, err
-		}
-		return s.tune(e, func(a axis) bool { return !a.ofPlacement && !a.leaderOnly })
-	})
-	return err
+	}
+	if err != nil || !s.thorough || e.speed < near*leader.speed {
+		return e, err
+	}
+	return s.tune(e, func(a axis) bool { return !a.ofPlacement && !a.leaderOnly })
 }
 
 // screen starts from some picks and tunes the axes of placement. It returns nil if those picks do not fit.
@@ -164,11 +190,11 @@ func (s *search) screen(f *family, from picks) (*candidate, error) {
 		return nil, err
 	}
 	// If runs are slow, an upgraded machine keeps the placement that won on the original.
-	thorough := s.doubled == nil || !s.isSlow() || !s.varies(e.Plan)
+	afresh := s.doubled == nil || !s.isSlow() || !s.varies(e.Plan)
 	if f.fixed.moeCache.used && s.doubled != nil {
-		thorough = thorough && s.mayMoveShare(e.Plan.Host)
+		afresh = afresh && s.mayMoveShare(e.Plan.Host)
 	}
-	return s.tune(e, func(a axis) bool { return a.ofPlacement && thorough })
+	return s.tune(e, func(a axis) bool { return a.ofPlacement && afresh })
 }
 
 // evaluate runs a family with some picks. It returns nil if those cannot be placed.

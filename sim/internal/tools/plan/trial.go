@@ -111,6 +111,9 @@ func (s *search) execute(t *trial) (err error) {
 	t.outcome, err = once(s.outcomes, key, func() (*study.Outcome, error) {
 		s.workers <- struct{}{}
 		defer func() { <-s.workers }()
+		if s.progress != nil {
+			defer s.progress()
+		}
 		return t.Execute(s.ctx, replay.Observers{})
 	})
 	if err != nil {

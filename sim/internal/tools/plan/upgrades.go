@@ -154,13 +154,13 @@ const noticeable = 1.005
 
 // replan searches the placements again, with the policies that won on the machine as it is.
 func (s *search) replan(base *search) (err error) {
-	if s.families, s.poolShare, s.movesDense = base.families, base.poolShare, base.movesDense; s.doubled.ofCapacity() {
-		s.families, s.poolShare, s.movesDense = nil, 0, false
+	s.families, s.movesDense, s.cheapPolicies = base.families, base.movesDense, base.cheapPolicies
+	if s.doubled.ofCapacity() {
 		if err := s.findFamilies(); err != nil {
 			return err
 		}
-		s.poolShare = max(s.poolShare, base.poolShare)
 	}
+	s.poolShare, s.topShare = max(s.poolShare, base.poolShare), max(s.topShare, base.topShare)
 	if s.window, err = s.windowAt(0); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"tiersim/internal/walk"
@@ -18,12 +19,10 @@ const (
 
 // The lengths of runs, in the units that question.unit gives.
 const (
-	screenedUnits = 1
 	// A recorded trace changes more as it goes, and there is time for it because no other localities are run.
 	recordedUnits = 4
 	finalUnits    = 6
 	leastWarmup   = 2
-	longWarmup    = 4
 	mostWarmup    = 16
 )
 
@@ -34,8 +33,9 @@ const negligible = 0.001
 type window struct {
 	// locality is added to the generator's.
 	locality float64
-	warmup   int
-	// final asks for a run at full length, and brief for a few tokens if they all cost the same.
+	// The scored tokens follow those of the warm-up. They are one unit if this is 0.
+	warmup, scored int
+	// final asks for all of a recorded trace, and brief for a few tokens if they all cost the same.
 	final, brief bool
 }
 
@@ -55,6 +55,18 @@ func (q *question) idsPerToken() int {
 func (q *question) unit() int {
 	const ids, fewest, most = 48_000, 32, 128
 	return min(max(fewest, ids/q.idsPerToken()), most)
+}
+
+// shortUnit is the unit of the runs that are only compared with each other. Their luck cancels, as they replay the same
+// tokens. A recorded trace gets no shorter one, since its layers do not choose independently.
+func (s *search) shortUnit() int {
+	if s.thorough || s.recording != nil {
+		return s.unit()
+	}
+	// Until a pool has been looked through several times, it is still as the warm-up left it, and policies cannot be told apart.
+	const ids, fewest, turnovers = 16_000, 24, 8
+	toFill := s.topShare * float64(s.model.Experts) / float64(max(1, s.model.TopK))
+	return min(max(fewest, ids/s.idsPerToken(), int(turnovers*toFill)), s.unit())
 }
 
 // lists reports whether the trace chooses among the objects of a kind.
@@ -86,12 +98,7 @@ type span struct {
 // spanOf needs to know whether the time of a token varies with what it chooses.
 func (q *question) spanOf(w window, varies bool) span {
 	s := span{warmup: w.warmup, context: q.context, locality: q.inputs.Generator.Locality}
-	scored := screenedUnits * q.unit()
-	if q.recording != nil {
-		scored = recordedUnits * q.unit()
-	} else if w.final {
-		scored = finalUnits * q.unit()
-	}
+	scored := cmp.Or(w.scored, q.unit())
 	if !varies && q.recording == nil {
 		// Tokens differ only in their context. To be compared with runs that vary, they must cover the same contexts.
 		const fewTokens = 4
@@ -169,28 +176,53 @@ func shareOn(plan *placement.Plan, tier int) float64 {
 }
 
 // isSlow reports whether runs take so long that the search must try less.
-func (s *search) isSlow() bool { return s.movesDense || s.window.warmup > longWarmup*s.unit() }
+func (s *search) isSlow() bool { return s.movesDense && !s.thorough || s.warmsSlowly() }
 
-// windowAt returns a window that starts once the largest pool of the search is full, or new experts have become rare.
+func (s *search) warmsSlowly() bool {
+	const ids = 144_000
+	return s.window.warmup*s.idsPerToken() > ids && !s.thorough
+}
+
+// windowAt returns the window of the short runs at a locality.
 func (s *search) windowAt(locality float64) (window, error) {
-	w := window{locality: locality, warmup: leastWarmup * s.unit()}
+	const growth = 1.25
+	warmup, err := s.warmup(locality, leastWarmup*s.shortUnit(), growth)
+	if s.recording != nil {
+		return window{warmup: warmup, scored: recordedUnits * s.unit()}, err
+	}
+	// After a long warm-up misses are few, and more tokens add little to the cost.
+	return window{locality: locality, warmup: warmup, scored: min(max(s.shortUnit(), warmup/leastWarmup), s.unit())}, err
+}
+
+// finalWindow returns that of a speed which is printed. A rough one will do if that is far from those beside it.
+func (s *search) finalWindow(rough bool) (window, error) {
+	warmup, err := s.warmup(0, leastWarmup*s.unit(), 2)
+	w := window{warmup: warmup, scored: finalUnits * s.unit(), final: true}
+	if rough {
+		w.scored = min(w.scored, max(finalUnits*s.shortUnit(), warmup))
+	}
+	return w, err
+}
+
+// warmup lets some tokens grow by a factor until the largest pool of the search is full, or new experts have become rare.
+func (s *search) warmup(locality float64, tokens int, growth float64) (int, error) {
 	if s.poolShare > 0 {
 		seen, err := once(s.distinctExperts, locality, func() ([]int, error) { return s.countDistinctExperts(locality) })
 		if err != nil {
-			return w, err
+			return 0, err
 		}
-		all := float64(len(s.model.ExpertLayers()) * s.model.Experts)
-		for ; w.warmup < min(len(seen)-s.unit(), mostWarmup*s.unit()); w.warmup *= 2 {
-			fresh := seen[w.warmup+s.unit()] - seen[w.warmup]
-			if float64(seen[w.warmup]) >= s.poolShare*all || float64(fresh) < negligible*float64(s.unit()*s.idsPerToken()) {
+		all, most := float64(len(s.model.ExpertLayers())*s.model.Experts), mostWarmup*s.unit()
+		for ; tokens < min(len(seen)-s.unit(), most); tokens = min(int(growth*float64(tokens)), most) {
+			fresh := seen[tokens+s.unit()] - seen[tokens]
+			if float64(seen[tokens]) >= s.poolShare*all || float64(fresh) < negligible*float64(s.unit()*s.idsPerToken()) {
 				break
 			}
 		}
 	}
 	if s.recording != nil {
-		w.warmup = min(w.warmup, int(s.recording.held.Info().DecodeTokens/2))
+		tokens = min(tokens, int(s.recording.held.Info().DecodeTokens/2))
 	}
-	return w, nil
+	return tokens, nil
 }
 
 // countDistinctExperts returns the number of distinct experts that come before each decode token.

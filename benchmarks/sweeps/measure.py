@@ -1,6 +1,6 @@
 """Measures how tiersim scales with the trace, the number of runs and the cores: whole processes, taking turns. For Linux.
 
-    python benchmarks/sweeps/measure.py ./tiersim [trace] [runs] [jobs]
+    python benchmarks/sweeps/measure.py ./tiersim [trace] [features] [runs] [jobs]
 
 "trace" needs about 1 GB of temporary files. "jobs" needs two idle cores.
 """
@@ -19,6 +19,22 @@ ACCESSES_PER_TOKEN = 48 * 8
 HITS_ONLY = ["--hits-only"]
 THREE_TIERS = ["--model=qwen3-30b-a3b", "--quant=q4_k_m", "--machine=rtx3070-desktop", "--set=machine.tiers.dram.capacity=14GiB"]
 TOY = "--model={name: toy, layers: 2, experts: 16, top_k: 2, expert_bytes: 10MB, dense_bytes: 20MB}"
+
+EXPERTS = "--model=qwen3-30b-a3b --quant=q4_k_m --machine=rtx4090-desktop --cache=1536"
+DENSE = "--model=llama-3.1-70b --quant=q4_k_m"
+REQUESTS = "--workload=chat --model=llama-3.1-8b --machine=h100-server --set=workload.rate=1"
+# Each feature's flags, and a length in decode tokens or requests.
+FEATURES = {
+    "prefetch": (f"{EXPERTS} --prefetch=markov --tokens", 10_000),
+    "uploads": (f"{EXPERTS} --miss=host:uploads=1 --tokens", 10_000),
+    "split misses": (f"{EXPERTS} --miss=split --tokens", 10_000),
+    "low precision": (f"{EXPERTS} --miss=low-precision --tokens", 10_000),
+    "batch of 4": (f"{EXPERTS} --batch=4 --tokens", 2_500),
+    "streamed dense weights": (f"{DENSE} --machine=rtx4090-desktop --miss=fetch --tokens", 5_000),
+    "eight GPUs": (f"{DENSE} --machine=h100x8-node --tokens", 10_000),
+    "serving": (f"{REQUESTS} --set=workload.requests", 5_000),
+    "fleet of four": (f"{REQUESTS} --set=fleet.replicas=4 --set=workload.requests", 2_500),
+}
 
 
 @dataclass
@@ -79,6 +95,13 @@ def longer_trace(bench: Bench) -> None:
         row(name, short.seconds, long.seconds, *ratios, f"{short.peak_mb:.0f}", f"{long.peak_mb:.0f}")
 
 
+def longer_features(bench: Bench) -> None:
+    header("feature", "peak MB", "at ten times the length", "ratio of CPU time")
+    for name, (flags, length) in FEATURES.items():
+        short, long = (bench.once(f"{flags}={times * length}".split()) for times in (1, 10))
+        row(name, f"{short.peak_mb:.0f}", f"{long.peak_mb:.0f}", long.cpu_seconds / short.cpu_seconds)
+
+
 def more_runs(bench: Bench) -> None:
     header("runs of 20 tokens", "s", "CPU ms a run", "peak MB")
     grid = [TOY, "--machine=rtx3070-desktop", "--tokens=20", "--cache=" + ",".join(map(str, range(1, 26))), "--policy=lru,fifo,lfu,sieve"]
@@ -96,7 +119,7 @@ def more_jobs(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {"trace": longer_trace, "runs": more_runs, "jobs": more_jobs}
+    parts = {"trace": longer_trace, "features": longer_features, "runs": more_runs, "jobs": more_jobs}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tiersim", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

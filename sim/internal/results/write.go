@@ -17,7 +17,6 @@ type tableFiles struct {
 	layouts map[string]*table.Layout
 	seeds   Seeds
 	verdict verdict
-	cells   []any
 }
 
 func createTables(dir string, m *manifest) (*tableFiles, error) {
@@ -47,10 +46,8 @@ func (t *tableFiles) add(c *chunk) error {
 		}
 	}
 	for name, rows := range c.all() {
-		writer, layout := t.writers[name], t.layouts[name]
-		for i := 0; writer != nil && i < rows.Len(); i++ {
-			t.cells = layout.AppendCells(t.cells[:0], rows.Index(i).Addr().Interface())
-			if err := writer.Append(t.cells...); err != nil {
+		if writer := t.writers[name]; writer != nil && rows.Len() > 0 {
+			if err := writer.AppendAll(t.layouts[name], rows); err != nil {
 				return err
 			}
 		}

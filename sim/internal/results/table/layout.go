@@ -73,11 +73,18 @@ func (l *Layout) AppendCells(cells []any, row any) []any {
 }
 
 // Cell returns the cell of the column at an index.
-func (l *Layout) Cell(row any, at int) (cell any) {
-	fields := reflect.ValueOf(row).Elem()
-	if l.fields[at] != nil {
-		cell = cellOfField(reflect.Indirect(fields.FieldByIndex(l.fields[at])), l.Columns[at])
+func (l *Layout) Cell(row any, at int) any { return l.cell(reflect.ValueOf(row).Elem(), at) }
+
+// field returns the value of a column's field. It is not valid if there is none, or it is a nil pointer.
+func (l *Layout) field(fields reflect.Value, at int) reflect.Value {
+	if l.fields[at] == nil {
+		return reflect.Value{}
 	}
+	return reflect.Indirect(fields.FieldByIndex(l.fields[at]))
+}
+
+func (l *Layout) cell(fields reflect.Value, at int) any {
+	cell := cellOfField(l.field(fields, at), l.Columns[at])
 	if cell == nil && l.others != nil {
 		return fields.FieldByIndex(l.others).Interface().(map[string]any)[l.Columns[at].Name]
 	}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -50,17 +51,52 @@ func Create(path, name string, columns []Column) (*Writer, error) {
 
 // Append adds a row, with a cell of the right type for each column. It keeps none of the cells.
 func (w *Writer) Append(cells ...any) error {
-	if w.stopped != nil {
-		return w.stopped
-	}
-	// Growing within the capacity brings back the memory of an earlier row.
-	w.batch = slices.Grow(w.batch, 1)[:len(w.batch)+1]
-	row, leaf := w.batch[len(w.batch)-1][:0], 0
+	row, leaf := w.nextRow(), 0
 	for i, column := range w.columns {
 		row = appendCell(row, leaf, column, cells[i])
 		leaf += column.leaves()
 	}
-	if w.batch[len(w.batch)-1] = row; len(w.batch) == batchRows {
+	return w.add(row)
+}
+
+// AppendAll is Append for each struct of a slice. The layout must have the writer's columns.
+// A table may have millions of rows, so plain numbers and text are read in place, and not made into cells.
+func (w *Writer) AppendAll(layout *Layout, structs reflect.Value) error {
+	texts := make([]parquet.Value, len(w.columns))
+	for i := range structs.Len() {
+		fields, row, leaf := structs.Index(i), w.nextRow(), 0
+		for at := range w.columns {
+			column, field := &w.columns[at], layout.field(fields, at)
+			switch kind := field.Kind(); {
+			case kind == reflect.Int64:
+				row = append(row, parquet.Int64Value(field.Int()).Level(0, column.presentLevel(), leaf))
+			case kind == reflect.Float64:
+				row = append(row, parquet.DoubleValue(field.Float()).Level(0, column.presentLevel(), leaf))
+			case kind == reflect.String && field.Len() > 0:
+				if string(texts[at].ByteArray()) != field.String() {
+					texts[at] = textValue(field.String()).Level(0, column.presentLevel(), leaf)
+				}
+				row = append(row, texts[at])
+			default:
+				row = appendCell(row, leaf, *column, layout.cell(fields, at))
+			}
+			leaf += column.leaves()
+		}
+		if err := w.add(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nextRow returns an empty one. Growing within the capacity brings back the memory of an earlier row.
+func (w *Writer) nextRow() parquet.Row {
+	w.batch = slices.Grow(w.batch, 1)
+	return w.batch[:len(w.batch)+1][len(w.batch)][:0]
+}
+
+func (w *Writer) add(row parquet.Row) error {
+	if w.batch = append(w.batch, row); len(w.batch) == batchRows {
 		w.flush()
 	}
 	return w.stopped

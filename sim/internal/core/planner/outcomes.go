@@ -225,7 +225,8 @@ func (p *Planner) workOut(s *stage, reads int, o *outcome, rehearsal bool) *outc
 	}
 	if p.Executor != nil {
 		o.loads = zeros(o.loads, len(p.memories))
-		if p.price(s, reads, o); o != &p.outcomes.passing {
+		// What was rehearsed under a long key is only ever repeated.
+		if p.price(s, reads, o); o != &p.outcomes.passing && (!rehearsal || o.word&longKey == 0) {
 			o.stage.Tasks, o.stage.Needs = append(o.stage.Tasks[:0], p.priced.Tasks...), append(o.stage.Needs[:0], p.priced.Needs...)
 			o.stage.Overlap = p.Overlap
 		}

@@ -58,6 +58,8 @@ type Fleet struct {
 	// handovers are those under way.
 	handovers     []*handover
 	warm, metered bool
+	// prefills is nil unless experts are made up.
+	prefills *prefillStandIns
 }
 
 // ErrEndless is the error of a run whose clock reaches tiers.Never.
@@ -67,10 +69,13 @@ var ErrEndless = errors.New("the simulated time passed 146 years: check the unit
 func NewFleet(config Config) (f *Fleet, err error) {
 	f = &Fleet{Config: config, feed: config.Workload.open(), drafter: schedule.NewDrafter(config.Speculation)}
 	memory, unwritten := config.Plan.Serving, map[*pools.Pool]map[int32]*write{}
+	if config.StandIns != nil {
+		f.prefills = newPrefillStandIns(config.StandIns)
+	}
 	for number := range config.Network.Replicas {
 		r := &replica{wake: tiers.Never}
 		if config.StandIns != nil {
-			r.standIns = newStandIns(*config.StandIns)
+			r.standIns, r.prefills = &standIns{StandIns: config.StandIns}, f.prefills
 		}
 		for rank := range memory.Ranks {
 			s := &server{Config: &f.Config, fleet: f, memory: memory, rank: rank, kvBytes: memory.KVBytes / units.Bytes(memory.Ranks), answerShare: firstAnswerShare}
@@ -99,7 +104,7 @@ func (f *Fleet) Close() (err error) {
 			err = errors.Join(err, r.standIns.close())
 		}
 	}
-	return err
+	return errors.Join(err, f.prefills.close())
 }
 
 // Next returns the next pass of any replica, and when it starts; or io.EOF after the last. Ran must be told when its work is done.

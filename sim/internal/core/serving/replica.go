@@ -13,8 +13,9 @@ import (
 // A replica is one copy of the machine. Its servers run their passes in step, as one.
 type replica struct {
 	servers []*server
-	// standIns is nil unless experts are made up.
+	// standIns and prefills are nil unless experts are made up.
 	standIns *standIns
+	prefills *prefillStandIns
 	pass     schedule.Pass
 	// isRunning is true from the start of a pass to its end. Its work was done at worked.
 	isRunning       bool
@@ -120,6 +121,6 @@ func (r *replica) addTokens() (err error) {
 	for _, span := range r.pass.Spans[len(r.decoding):] {
 		count += span.Tokens
 	}
-	r.pass.Tokens, err = r.standIns.prefill(r.pass.Tokens, count)
+	r.pass.Tokens, err = r.prefills.prefill(r.pass.Tokens, count)
 	return err
 }

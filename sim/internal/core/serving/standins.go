@@ -2,7 +2,6 @@ package serving
 
 import (
 	"errors"
-	"math/bits"
 	"slices"
 
 	"tiersim/sim/internal/core/schedule"
@@ -19,71 +18,18 @@ type StandIns struct {
 	Sample func(n int) (traces.Source, error)
 }
 
-// standIns lends each decoding request a sequence, while there are any. Every prefill has the start of one more.
+// standIns lends each decoding request of a replica a sequence, while there are any.
 type standIns struct {
-	StandIns
+	*StandIns
 	opened, free []traces.Reader
-	// chunks holds the tokens that stand for a prefill, by its length.
-	chunks map[int][]*traces.Token
 }
 
-func newStandIns(config StandIns) *standIns {
-	return &standIns{StandIns: config, chunks: map[int][]*traces.Token{}}
-}
-
-func (s *standIns) open(n int) (traces.Reader, error) {
+func (s *StandIns) open(n int) (traces.Reader, error) {
 	source, err := s.Sequence(n)
 	if err != nil {
 		return nil, err
 	}
 	return source.Open()
-}
-
-func (s *standIns) prefill(tokens []*traces.Token, count int) (_ []*traces.Token, err error) {
-	// Few lengths serve all: the experts that a chunk reaches grow far more slowly than it does.
-	const keptBits, longest = 3, 1 << 14
-	dropped := max(0, bits.Len(uint(count))-keptBits)
-	length := max(s.Most, min(count>>dropped<<dropped, longest))
-	if s.chunks[length] == nil {
-		if s.chunks[length], err = s.condense(length); err != nil {
-			return nil, err
-		}
-	}
-	return append(tokens, s.chunks[length][:min(count, s.Most)]...), nil
-}
-
-// condense returns Most tokens that reach the same experts as a chunk, as far as they have
-// room: its first ones, in which each expert that comes later takes the place of a repeat.
-func (s *standIns) condense(length int) (kept []*traces.Token, err error) {
-	reader, err := s.open(0)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, reader.Close()) }()
-	seen, repeats := map[[2]int]bool{}, map[int][]*int32{}
-	for at := range length {
-		token, err := reader.Next()
-		if err != nil {
-			return nil, err
-		}
-		if at < s.Most {
-			token = copyOf(token)
-			token.Phase = traces.Prefill
-			kept = append(kept, token)
-		}
-		for _, row := range token.Rows {
-			for i, id := range row.IDs {
-				key, places := [2]int{row.Layer, int(id)}, repeats[row.Layer]
-				if last := len(places) - 1; at >= s.Most && !seen[key] && last >= 0 {
-					*places[last], repeats[row.Layer] = id, places[:last]
-				} else if at < s.Most && seen[key] {
-					repeats[row.Layer] = append(places, &row.IDs[i])
-				}
-				seen[key] = true
-			}
-		}
-	}
-	return kept, nil
 }
 
 func copyOf(token *traces.Token) *traces.Token {

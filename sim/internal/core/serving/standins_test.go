@@ -24,7 +24,7 @@ func TestStandInsReachAChunksExperts(t *testing.T) {
 			}
 		}
 	}
-	s := newStandIns(StandIns{Most: 32, Sequence: sequence})
+	s := newPrefillStandIns(&StandIns{Most: 32, Sequence: sequence})
 	reader, err := s.open(0)
 	if err != nil {
 		t.Fatal(err)

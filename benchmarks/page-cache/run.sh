@@ -1,7 +1,7 @@
 #!/bin/sh
 # Prints measured.csv: the bytes that a Linux kernel reads from its drive while a trace pages its experts in.
 # usage: benchmarks/page-cache/run.sh MEASURE VMLINUZ
-# MEASURE is the acceptance suite's truth/page-cache/measure, which boots the kernel in QEMU. A row takes a minute or two.
+# MEASURE boots the kernel in QEMU and prints a row. It is not part of tiersim. A row takes a minute or two.
 set -eu
 traces=cacheable-by-design/qwen3-30b
 

@@ -42,15 +42,18 @@ func (r *Result) headline() string {
 
 var phases = []traces.Phase{traces.Decode, traces.Prefill}
 
+func (r *Result) origin() string {
+	return terminal.Escape(cmp.Or(r.Engine.Calibration.Base, "a guess"))
+}
+
 func (r *Result) remark(e Estimate) string {
-	origin := terminal.Escape(cmp.Or(r.Engine.Calibration.Base, "a guess"))
 	switch e.Status {
 	case Fitted:
 		return fmt.Sprintf("fitted: %s to %s", e.Low, e.High)
 	case Undetermined:
-		return fmt.Sprintf("undetermined: %s to %s, leaning on %s", e.Low, e.High, origin)
+		return fmt.Sprintf("undetermined: %s to %s, leaning on %s", e.Low, e.High, r.origin())
 	}
-	return "borrowed from " + origin
+	return "borrowed from " + r.origin()
 }
 
 // YAML returns the engine's file, with a comment on each value.
@@ -129,15 +132,14 @@ func (r *Result) Text() string {
 
 func (r *Result) parameterTable() string {
 	var rows [][]string
-	var unknown []string
 	for _, e := range r.Estimates {
-		if rows = append(rows, []string{e.Key, e.Value, r.remark(e)}); e.Status != Fitted {
-			unknown = append(unknown, e.Key)
+		if e.Status == Fitted || e.Status == Undetermined {
+			rows = append(rows, []string{e.Key, e.Value, r.remark(e)})
 		}
 	}
 	text := terminal.Table([]string{"parameter", "value", ""}, rows)
-	if len(unknown) > 0 {
-		text += fmt.Sprintf("These rows cannot determine: %s.\n", strings.Join(unknown, ", "))
+	if len(rows) < len(r.Estimates) {
+		text += fmt.Sprintf("These rows cannot determine the other parameters, which are borrowed from %s. The engine's file lists them.\n", r.origin())
 	}
 	var unvalidated []string
 	for _, regime := range engine.Regimes {

@@ -46,9 +46,9 @@ func (s *search) moeCacheFamilies() []*family {
 	return []*family{{"expert cache", l, []axis{{name: "host share", choices: shares, ofPlacement: true}}}}
 }
 
-// mayMoveShare is false if what is doubled is a bandwidth that serves a miss alike, whether it is fetched or left to the host.
+// mayMoveShare is false if the bandwidth that is doubled serves a miss alike, whether it is fetched or left to the host.
 func (s *search) mayMoveShare(host int) bool {
-	return s.doubled.ofCapacity() || slices.ContainsFunc(s.doubled.resources, func(name string) bool {
+	return slices.ContainsFunc(s.doubled.resources, func(name string) bool {
 		return slices.Contains(strings.Split(name, "->"), s.memoryOf(host))
 	})
 }

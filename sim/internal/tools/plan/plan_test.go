@@ -251,6 +251,22 @@ func TestLongWarmupMakesASearchSlow(t *testing.T) {
 	}
 }
 
+func TestSlowSearchFindsTheProgramsNewBest(t *testing.T) {
+	// The cache of experts trails whole layers while the model is paged, and leads by far once RAM holds it.
+	before := plan(t, "kimi-k2", "h100-server")
+	if !slices.ContainsFunc(before.Notes, func(note string) bool { return strings.Contains(note, "--thorough") }) {
+		t.Errorf("the notes are %q", before.Notes)
+	}
+	upgrade := upgradeOf(t, before, "dram capacity")
+	s := searchFor(t, "kimi-k2", "h100-server", upgrade.Settings...)
+	s.onlyRunnable = true
+	after, err := s.answer(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	expectNear(t, "the gain from RAM", upgrade.RunnableGain, after.Options[0].TokensPerSecond.Typical/before.Options[0].TokensPerSecond.Typical, 0.1)
+}
+
 func TestShortTraceIsFlagged(t *testing.T) {
 	machine := "{tiers: [{name: dram, kind: dram, capacity: 380MB, bandwidth: 10GB/s}" + drive + "], processors: [{name: cpu, memory: dram}]}"
 	answer := planWith(t, stuck(t, 20, 15), sparse, machine, Setting{"trace", "builtin:stuck"})

@@ -189,10 +189,10 @@ func (s *search) screen(f *family, from picks) (*candidate, error) {
 	if e == nil {
 		return nil, err
 	}
-	// If runs are slow, an upgraded machine keeps the placement that won on the original.
+	// If runs are slow, an upgraded machine keeps the placement that won on the original, but for the cache's share after more capacity.
 	afresh := s.doubled == nil || !s.isSlow() || !s.varies(e.Plan)
 	if f.fixed.moeCache.used && s.doubled != nil {
-		afresh = afresh && s.mayMoveShare(e.Plan.Host)
+		afresh = s.doubled.ofCapacity() || afresh && s.mayMoveShare(e.Plan.Host)
 	}
 	return s.tune(e, func(a axis) bool { return a.ofPlacement && afresh })
 }

@@ -179,10 +179,10 @@ func (s *search) replan(base *search) (err error) {
 			// Whole layers are cheap to try, and more capacity can put them far ahead.
 			place := slices.Index(base.ranked, before)
 			behind := (s.doubled.ofCapacity() && place >= leadingFamilies || s.isSlow() && place > 0) && !f.hasAxis(layersAxis)
-			// What the program can run need not beat an idea to matter.
+			// What the program can run need not beat an idea to matter, and is quick to simulate.
 			toBeat := best
 			if base.canRun(before.trial) {
-				toBeat, behind = bestRunnable, behind && s.isSlow()
+				toBeat, behind = bestRunnable, false
 			}
 			if from = before.picks; (behind || ceiling(f) < noticeable*toBeat) && before != runnable {
 				continue

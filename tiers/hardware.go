@@ -123,7 +123,7 @@ func (h *Hardware) Skip(duration units.Nanoseconds) { h.now = min(h.now+min(dura
 // Reset puts idle hardware back to time 0, with no usage.
 func (h *Hardware) Reset() {
 	h.now = 0
-	for i := range h.resources {
+	for i := range h.Used {
 		r := &h.resources[i]
 		r.Usage, r.busy, r.limiting = Usage{}, stopwatch{}, stopwatch{}
 	}

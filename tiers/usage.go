@@ -60,11 +60,12 @@ type resource struct {
 type stopwatch struct {
 	inside       int
 	since, total units.Nanoseconds
+	visited      bool
 }
 
 func (s *stopwatch) enter(now units.Nanoseconds) {
 	if s.inside++; s.inside == 1 {
-		s.since = now
+		s.since, s.visited = now, true
 	}
 }
 
@@ -77,7 +78,7 @@ func (s *stopwatch) leave(now units.Nanoseconds) {
 // visit is enter and leave, for a time in which nobody else does either.
 func (s *stopwatch) visit(duration units.Nanoseconds) {
 	if s.inside == 0 {
-		s.total += duration
+		s.total, s.visited = s.total+duration, true
 	}
 }
 
@@ -150,6 +151,15 @@ func (h *Hardware) Usage(resource int) Usage {
 	usage := r.Usage
 	usage.Busy, usage.Limiting = r.busy.read(h.now), r.limiting.read(h.now)
 	return usage
+}
+
+// Used yields the place in Resources of each one that has had a job. On a large machine those may be few.
+func (h *Hardware) Used(yield func(resource int) bool) {
+	for i := range h.resources {
+		if h.resources[i].busy.visited && !yield(i) {
+			return
+		}
+	}
 }
 
 // Watch has each job that Next reports described to watch first. Nil stops it.

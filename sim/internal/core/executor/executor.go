@@ -22,7 +22,7 @@ type Executor struct {
 	twin *Executor
 	// A twin simulates at most mostWaves of a run, unless that is 0. omitted adds up the others.
 	mostWaves int
-	omitted   Outcome
+	omitted   mark
 	// plain turns the shortcuts off.
 	plain bool
 	watch func(Span)

@@ -28,6 +28,20 @@ func (m *meter) read(into []tiers.Usage) []tiers.Usage {
 	return into
 }
 
+// A use is what one resource did.
+type use struct {
+	resource int
+	tiers.Usage
+}
+
+// readUses is read for only the resources that did anything.
+func (m *meter) readUses(into []use) []use {
+	for resource := range m.hardware.Used {
+		into = append(into, use{resource, m.hardware.Usage(resource)})
+	}
+	return into
+}
+
 // Meter turns the measuring of usage on or off. It starts off.
 func (e *Executor) Meter(on bool) {
 	m := &e.meter
@@ -53,18 +67,22 @@ func (e *Executor) Usage() ([]tiers.Resource, []tiers.Usage) {
 
 // collect adds the repeats of an outcome to the total.
 func (m *meter) collect(outcome *Outcome) {
-	if outcome.repeats > 0 {
-		addUsage(m.total, outcome.usage, outcome.repeats)
-		outcome.repeats = 0
+	for i := 0; outcome.repeats > 0 && i < len(outcome.uses); i++ {
+		addUse(&m.total[outcome.uses[i].resource], &outcome.uses[i].Usage, outcome.repeats)
 	}
+	outcome.repeats = 0
 }
 
 func addUsage(to, usage []tiers.Usage, times int64) {
-	for i, u := range usage {
-		to[i].Bytes += u.Bytes * units.Bytes(times)
-		to[i].Sent += u.Sent * units.Bytes(times)
-		to[i].Busy += u.Busy * units.Nanoseconds(times)
-		to[i].Waiting += u.Waiting * units.Nanoseconds(times)
-		to[i].Limiting += u.Limiting * units.Nanoseconds(times)
+	for i := range usage {
+		addUse(&to[i], &usage[i], times)
 	}
+}
+
+func addUse(to, u *tiers.Usage, times int64) {
+	to.Bytes += u.Bytes * units.Bytes(times)
+	to.Sent += u.Sent * units.Bytes(times)
+	to.Busy += u.Busy * units.Nanoseconds(times)
+	to.Waiting += u.Waiting * units.Nanoseconds(times)
+	to.Limiting += u.Limiting * units.Nanoseconds(times)
 }

@@ -9,7 +9,7 @@ import (
 // An Outcome is how a stage goes on idle hardware. That is always the same, so it can be repeated without simulating.
 type Outcome struct {
 	Times Times
-	usage []tiers.Usage
+	uses  []use
 	// repeats counts those that the meter has yet to add up. It knows of the outcome once listed is true.
 	repeats int64
 	listed  bool
@@ -30,7 +30,7 @@ func (e *Executor) Rehearse(stage *Stage, outcome *Outcome) {
 		for i := range stage.Tasks {
 			twin.hardware.RunAlone(&stage.Tasks[i].Task)
 		}
-		outcome.Times, outcome.usage = Times{Compute: twin.Now()}, twin.meter.read(outcome.usage[:0])
+		outcome.Times, outcome.uses = Times{Compute: twin.Now()}, twin.meter.readUses(outcome.uses[:0])
 	case !twin.runAfresh(stage, outcome):
 		// The stage outlasted the clock, and so will the run that repeats it.
 		outcome.Times, e.twin = Times{Stall: tiers.Never}, nil
@@ -45,13 +45,15 @@ func (e *Executor) runAfresh(stage *Stage, outcome *Outcome) bool {
 	}
 	for ; ; e.mostWaves *= growth {
 		e.hardware.Reset()
-		e.times, e.omitted = Times{}, Outcome{usage: e.meter.read(e.omitted.usage[:0])}
+		e.times, e.omitted = Times{}, mark{}
 		if e.Run(stage); !e.hardware.Idle() {
 			return false
 		}
 		if !slices.ContainsFunc(stage.waves, func(w waves) bool { return w.omitted > 0 }) {
-			outcome.Times, outcome.usage = e.times.Plus(e.omitted.Times), e.meter.read(outcome.usage[:0])
-			addUsage(outcome.usage, e.omitted.usage, 1)
+			outcome.Times, outcome.uses = e.times.Plus(e.omitted.times), e.meter.readUses(outcome.uses[:0])
+			for i := 0; e.omitted.usage != nil && i < len(outcome.uses); i++ {
+				addUse(&outcome.uses[i].Usage, &e.omitted.usage[outcome.uses[i].resource], 1)
+			}
 			return true
 		}
 	}

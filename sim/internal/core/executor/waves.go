@@ -74,13 +74,16 @@ func (e *Executor) afterDeparture(stage *Stage, need int) {
 	}
 	first, second, third, count := w.marks[0], w.marks[1], w.marks[2], int64(w.omitted)
 	period := third.times.Minus(second.times)
-	if float64(period.Total())*float64(count) >= float64(tiers.Never-e.Now()-e.omitted.Times.Total()) {
+	if float64(period.Total())*float64(count) >= float64(tiers.Never-e.Now()-e.omitted.times.Total()) {
 		return
 	}
 	times := units.Nanoseconds(count)
-	e.omitted.Times = e.omitted.Times.Plus(Times{Compute: period.Compute * times, Stall: period.Stall * times, Overlapped: period.Overlapped * times})
+	e.omitted.times = e.omitted.times.Plus(Times{Compute: period.Compute * times, Stall: period.Stall * times, Overlapped: period.Overlapped * times})
 	// Each wave waits a period longer than the last, and all else is the same: the sum needs the second difference.
 	growth := count * (count + 1) / 2
+	if e.omitted.usage == nil {
+		e.omitted.usage = make([]tiers.Usage, len(third.usage))
+	}
 	addUsage(e.omitted.usage, third.usage, count+growth)
 	addUsage(e.omitted.usage, second.usage, -count-2*growth)
 	addUsage(e.omitted.usage, first.usage, growth)

@@ -133,8 +133,9 @@ func (h *Hardware) Reset() {
 // ends by the deadline, it moves the clock there and returns false.
 func (h *Hardware) Next(deadline units.Nanoseconds) (tag int, ended bool) {
 	if h.starting.route != nil {
-		if h.runUndisturbed(deadline) {
-			return h.starting.tag, true
+		// A watcher may start the next task.
+		if tag := h.starting.tag; h.runUndisturbed(deadline) {
+			return tag, true
 		}
 		h.beginTask()
 	}

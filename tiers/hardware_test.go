@@ -166,3 +166,37 @@ func TestAProcessorDrawsNoMoreThanItsOwnBandwidth(t *testing.T) {
 		t.Errorf("got %v, want 100us and 60us", ends)
 	}
 }
+
+func TestATaskThatEndsWithAnEarlierJobIsReportedAfterIt(t *testing.T) {
+	h := tiers.NewHardware(desktop())
+	h.Send(upload, 0)
+	h.Next(20 * us)
+	// 2 MB at half of 100 GB/s end at 60 us, as the upload does.
+	h.Run(tiers.Task{Bytes: 2 * units.MB, Efficiency: 0.5}, 1)
+	if order, ends := drain(h); !slices.Equal(order, []int{0, 1}) || ends[0] != 60*us || ends[1] != 60*us {
+		t.Errorf("got %v at %v, want both at 60us", order, ends)
+	}
+}
+
+func TestEndsThatAreUnreportedComeBeforeANewTask(t *testing.T) {
+	h := tiers.NewHardware(desktop())
+	start(h, upload, upload)
+	h.Next(tiers.Never)
+	h.Run(tiers.Task{Bytes: units.MB}, 2)
+	if order, ends := drain(h); !slices.Equal(order, []int{1, 2}) || ends[1] != 110*us || ends[2] != 120*us {
+		t.Errorf("got %v at %v, want 1 at 110us and 2 at 120us", order, ends)
+	}
+}
+
+func TestAWatcherMayStartTheNextTask(t *testing.T) {
+	h := tiers.NewHardware(desktop())
+	h.Watch(func(a tiers.Activity) {
+		if a.Tag < 2 {
+			h.Run(tiers.Task{Bytes: units.MB}, a.Tag+1)
+		}
+	})
+	h.Run(tiers.Task{Bytes: units.MB}, 0)
+	if order, ends := drain(h); !slices.Equal(order, []int{0, 1, 2}) || ends[2] != 30*us {
+		t.Errorf("got %v at %v, want three in a row of 10us each", order, ends)
+	}
+}

@@ -60,12 +60,12 @@ func (h *Hardware) runUndisturbed(deadline units.Nanoseconds) bool {
 	if left := min(h.nextEvent()-1, deadline) - h.now; task.delay > left || streaming > left-task.delay {
 		return false
 	}
-	began := h.now
-	if h.passTask(route, task.bytes, task.delay, streaming); h.watch != nil {
-		h.watch(Activity{Tag: task.tag, Resource: route.delayOwner.Name, Bytes: task.bytes, Asked: began, Began: began, Ended: h.now})
-	}
+	tag, bytes, began := task.tag, task.bytes, h.now
+	h.passTask(route, bytes, task.delay, streaming)
 	task.route = nil
-	h.open--
+	if h.open--; h.watch != nil {
+		h.watch(Activity{Tag: tag, Resource: route.delayOwner.Name, Bytes: bytes, Asked: began, Began: began, Ended: h.now})
+	}
 	return true
 }
 

@@ -129,7 +129,7 @@ func appendBest(best []int32, scores []float32, k int) []int32 {
 	return appendBestOver(best, scores, k, 0)
 }
 
-// floorOf returns a score that the k highest are above, or 0. It goes by some distinct ids.
+// floorOf returns a score that the k highest are above, or 0. The least score of any k distinct ids is such a bound.
 func floorOf(scores []float32, ids []int32, k int) float32 {
 	if len(ids) < k {
 		return 0

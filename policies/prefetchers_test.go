@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -105,6 +106,48 @@ func TestMarkovByHand(t *testing.T) {
 	wantGuesses(t, guessAhead(p, pass{{{0, 3}}, {{6, 7}}}, 1)[1], 5, 4)
 	// After 0, experts 4 to 7 came in 1, 2, 2 and 1 of 3 tokens. After 3, they came in 0, 0, 1 and 1 of 1.
 	wantGuesses(t, guessAhead(p, pass{{{0, 3}}, {{6, 7}}}, 1)[1], 6, 7)
+}
+
+func TestMarkovGuessesAsANaiveOne(t *testing.T) {
+	const experts = 24
+	seeded.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		p, topK := build(t, markovDefinition, slotSetup(2, experts, 0)), 1+random.IntN(9)
+		choose := func() (ids []int32) {
+			for _, id := range random.Perm(experts)[:topK] {
+				ids = append(ids, int32(id))
+			}
+			return ids
+		}
+		var widest int
+		var tokens [experts]float32
+		var pairs [experts][experts]float32
+		for range 12 {
+			first, second := choose(), choose()
+			var scores [experts]float32
+			var want []int32
+			for b := range int32(experts) {
+				for _, a := range first {
+					scores[b] += float32(pairs[a][b] * (1 / max(tokens[a], 1)))
+				}
+				if scores[b] > 0 {
+					want = append(want, b)
+				}
+			}
+			slices.SortStableFunc(want, func(a, b int32) int { return cmp.Compare(scores[b], scores[a]) })
+			if got := guessAhead(p, pass{{first}, {second}}, 1)[1]; !slices.Equal(got, want[:min(len(want), widest)]) {
+				t.Fatalf("guessed %v, want the first %d of %v", got, widest, want)
+			}
+			for _, a := range first {
+				tokens[a]++
+				for _, b := range second {
+					pairs[a][b]++
+				}
+			}
+			// A token may have more experts than any before it.
+			widest, topK = topK, topK+random.IntN(4)/3
+		}
+	})
 }
 
 func TestMarkovLearnsEachTokenApartAndFromAnyLayer(t *testing.T) {

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -62,6 +63,31 @@ func TestTimelineByHand(t *testing.T) {
 	}
 	if got := lanesOf(t, dir, result.RunID); !reflect.DeepEqual(got, want) {
 		t.Errorf("the lanes are %q, want %q", got, want)
+	}
+}
+
+// The layers are alike, so a stage that took another's prices from the cache would also take its labels.
+func TestATimelineNamesEachStagesOwnLayer(t *testing.T) {
+	dir := t.TempDir()
+	result := replayTokens(t, spell(t, "0|1?1|2?2; 3|4?4|5?5"), toy.with(keys{"model.layers": "3", "prefetch": "recorded", "timeline": "0-1", "out": dir}))[0]
+	text, err := os.ReadFile(filepath.Join(dir, "timelines", result.RunID+".json"))
+	var timeline struct {
+		TraceEvents []struct {
+			Name string
+			Args struct{ Layer int }
+		}
+	}
+	if err := errors.Join(err, json.Unmarshal(text, &timeline)); err != nil {
+		t.Fatal(err)
+	}
+	var layers []int
+	for _, event := range timeline.TraceEvents {
+		if event.Name == "attention" {
+			layers = append(layers, event.Args.Layer)
+		}
+	}
+	if want := []int{0, 1, 2, 0, 1, 2}; !reflect.DeepEqual(layers, want) {
+		t.Errorf("attention ran in layers %v, want %v", layers, want)
 	}
 }
 

@@ -144,7 +144,7 @@ func (p *stackPart) raise(object int32) int32 {
 	return band
 }
 
-// fit gives the first sizes one more object, unless that is zero, and moves the marker of each up until it is within its budget.
+// fit adds an object's cost and bytes, which may be zero, to the first sizes. It moves the marker of each up until it is within its budget.
 func (p *stackPart) fit(sizes []stackSize, added stackLayer) {
 	links, layers := p.links, p.layers
 	for band := range sizes {

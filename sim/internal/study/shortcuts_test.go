@@ -231,6 +231,16 @@ func TestShortcutsChangeNoFeature(t *testing.T) {
 				{"prefetch", oneOf("prefetch", "none", "none", "oracle", "oracle:buffer=2")}, {"route", oneOf("route", "none", "none", "tolerance")}, {"tokens", "30"},
 			}
 		},
+		// Hits and misses then share a queue, in the order of the step.
+		"a pool with no processor": func(oneOf chooser) [][2]string {
+			return [][2]string{
+				{"machine", "{tiers: [{name: vram, kind: vram, capacity: 1GiB, bandwidth: 400GB/s}, {name: dram, kind: dram, capacity: 30MB, bandwidth: 40GB/s, queue_depth: 1}, " +
+					"{name: ssd, kind: ssd, capacity: 1TB, bandwidth: 7GB/s, latency: 80us, queue_depth: 2}], " +
+					"links: [{from: dram, to: vram, bandwidth: 12GB/s, latency: 5us}], processors: [{name: gpu, memory: vram, flops: 20TFLOP/s}]}"},
+				{"cache_tier", "dram"}, {"cache", oneOf("cache", "10", "20")}, {"read", oneOf("read", "buffered", "direct", "mmap")},
+				{"prefetch", oneOf("prefetch", "none", "oracle")}, {"tokens", "30"},
+			}
+		},
 		"several GPUs": func(oneOf chooser) [][2]string {
 			return [][2]string{
 				{"machine", "h100x8-node"}, {"expert_parallel.gpus", oneOf("gpus", "2", "3")}, {"expert_parallel.replicas", oneOf("replicas", "0", "2")},

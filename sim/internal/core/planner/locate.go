@@ -36,7 +36,7 @@ func (p *Planner) locate(r *read) {
 		return
 	}
 	r.runs, r.located = r.runs[:0], true
-	if r.store == nil || len(r.misses) == 0 && !p.streams && r.set.flying == 0 {
+	if r.store == nil {
 		return
 	}
 	count := int32(len(r.step.ids))

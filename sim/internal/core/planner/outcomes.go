@@ -60,11 +60,17 @@ func (p *Planner) classify(s *stage) {
 		s.class, *classes = len(*classes), append(*classes, s.reads)
 	}
 	if len(s.lookups) == 1 {
-		if st := s.lookups[0].store; st != nil && len(st.Home) == 1 && len(st.Pools) <= 1<<levelBits {
+		if st := s.lookups[0].store; st != nil && len(st.Home) == 1 && len(st.Pools) <= 1<<levelBits && !p.mayMoveHits(s.lookups[0]) {
 			s.only = s.lookups[0]
 		}
 	}
 	s.dependsOnPass = len(s.lookups) < len(s.reads) && p.Executor != nil
+}
+
+// mayMoveHits reports whether a decode must fetch even what a read's top level has. A short key does not say in what order hits and misses then queue.
+func (p *Planner) mayMoveHits(r *read) bool {
+	streams := p.StreamFrom == 1 && r.processor == p.Plan.Host
+	return p.Executor != nil && (streams || p.locationsFor(r.store, r.processor)[0].path != nil)
 }
 
 // outcomeOf returns what a stage that has been looked up counts. Unless it will go as rehearsed, it also returns the stage to run.
@@ -93,7 +99,7 @@ func (p *Planner) onBusyHardware(s *stage) *outcome {
 	if o == &p.outcomes.passing {
 		return o
 	}
-	// The stage was priced with other guesses in the places of those that it waits for.
+	// The cached needs point to the moves that an earlier stage waited for. This one's take their places, in order.
 	needs := o.stage.Needs
 	for _, r := range s.lookups {
 		for i := range r.runs {

@@ -95,7 +95,7 @@ and the highest rate that they take. --set fleet.replicas=N fixes their number.`
 			}
 		}
 	}
-	cmd.Flags().BoolVar(&thorough, "thorough", false, "try more choices, on longer runs: several times slower")
+	cmd.Flags().BoolVar(&thorough, "thorough", false, "try more choices, on longer runs, which takes up to three times as long")
 	addGoalFlags(cmd.Flags(), &given, &goal)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one line of JSON for each machine, and nothing else")
 	return cmd

@@ -44,6 +44,6 @@ func (p *frequent) count(layer int, ids []int32) {
 }
 
 func (p *frequent) Guess(layer int, _ []*traces.Row, guesses []int32) []int32 {
-	p.best = appendBest(p.best[:0], p.counts[layer*p.perLayer:][:p.perLayer], p.topK)
+	p.best = appendBest(p.best[:0], p.counts[layer*p.perLayer:][:p.perLayer], p.topK, 0)
 	return append(guesses, p.best...)
 }

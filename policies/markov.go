@@ -76,7 +76,7 @@ func (p *markov) Guess(layer int, _ []*traces.Row, guesses []int32) []int32 {
 	p.best = emptyLists(p.best, len(tokens))
 	for token, ids := range tokens {
 		link.score(p.scores, ids)
-		p.best[token] = appendBestOver(p.best[token], p.scores, target.topK, floorOf(p.scores, target.guessed, target.topK))
+		p.best[token] = appendBest(p.best[token], p.scores, target.topK, floorOf(p.scores, target.guessed, target.topK))
 		target.guessed = append(target.guessed[:0], p.best[token]...)
 	}
 	return appendByRank(guesses, p.best)
@@ -124,11 +124,6 @@ func (p *markov) link(layer int) markovLink {
 	return link
 }
 
-// appendBest fills the empty list best with the ids of the k highest scores above 0, highest first.
-func appendBest(best []int32, scores []float32, k int) []int32 {
-	return appendBestOver(best, scores, k, 0)
-}
-
 // floorOf returns a score that the k highest are above, or 0. The least score of any k distinct ids is such a bound.
 func floorOf(scores []float32, ids []int32, k int) float32 {
 	if len(ids) < k {
@@ -141,7 +136,8 @@ func floorOf(scores []float32, ids []int32, k int) float32 {
 	return math.Nextafter32(least, 0)
 }
 
-func appendBestOver(best []int32, scores []float32, k int, least float32) []int32 {
+// appendBest fills the empty list best with the ids of the k highest scores above least, highest first.
+func appendBest(best []int32, scores []float32, k int, least float32) []int32 {
 	for id, score := range scores {
 		if score <= least || k == 0 {
 			continue

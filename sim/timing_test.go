@@ -91,10 +91,10 @@ func TestHostComputeByHand(t *testing.T) {
 		// Layer 0 takes 2 + 2 and a handoff; layer 1 is at home on the GPU, and takes 2 + 1.
 		{"n_cpu_moe", "0|0", keys{"n_cpu_moe": "1", "cache": "auto", "engine": "{handoff: 500us}"},
 			figures{"decode_ms": 7.5, "lookups": 1, "hits": 1, "layers/0/lookups": 0}},
-		// 2 + 10 + 2, then 2 + 2.
 		// With no processor there, a hit crosses the link too: 2 + 10 + 4 + 1, and then 2 + 4 + 1.
 		{"a pool on a tier that only holds", "0; 0", keys{"cache_tier": "dram", "cache": "2", "machine.processors": "[{name: gpu, memory: vram, flops: 20GFLOP/s}]"},
 			figures{"decode_ms": 24, "hits": 1, "expert_moved_bytes_per_token": 10e6}},
+		// 2 + 10 + 2, then 2 + 2.
 		{"a pool on the host's tier", "0; 0", keys{"cache_tier": "dram", "cache": "2"},
 			figures{"decode_ms": 18, "hits": 1, "served/dram": 1, "resources/dram->vram/bytes": 0}},
 	})

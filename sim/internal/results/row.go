@@ -26,7 +26,7 @@ type Row struct {
 func (r *Row) Columns() []table.Column { return r.layout.Columns }
 
 // Cells returns a cell for each of Columns.
-func (r *Row) Cells() []any { return r.layout.AppendCells(make([]any, 0, len(r.Columns())), r.RunRow) }
+func (r *Row) Cells() []any { return r.layout.Cells(r.RunRow) }
 
 // AppendJSON appends the row as an object, with no newline.
 func (r *Row) AppendJSON(line []byte) []byte {

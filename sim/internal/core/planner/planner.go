@@ -196,7 +196,8 @@ func (p *Planner) execute(o *outcome, run *executor.Stage) {
 			p.Executor.Start(&p.deferred.Stage)
 		}
 		p.Executor.Finish(run)
-		stall, overlapped = p.Executor.Times().Stall-before.Stall, p.Executor.Times().Overlapped-before.Overlapped
+		took := p.Executor.Times().Minus(before)
+		stall, overlapped = took.Stall, took.Overlapped
 	}
 	if len(p.waitingUploads) > 0 {
 		p.releaseUploads()

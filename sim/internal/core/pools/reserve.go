@@ -14,22 +14,20 @@ func (c *Chain) Spare(running *Request) {
 		return
 	}
 	at := &p.layers[running.Layer]
-	state, cost := at.part.State[at.base:], int64(0)
+	p.busyPart = at.part
 	for _, id := range running.IDs {
-		if state[id] >= resident {
-			state[id], cost = p.clock, cost+p.costAt(at, id)
+		if p.stamp(at.part, at.base+policies.Object(id)) {
+			p.busyCost += p.costAt(at, id)
 		}
 	}
-	p.busyPart, p.busyCost = at.part, cost
 }
 
 // Hold keeps an object from being evicted until it is released, if the top pool has it.
 func (c *Chain) Hold(key Key) bool {
 	p := c.pools[0]
-	at := &p.layers[key.Layer]
-	held := at.part.State[at.base+policies.Object(key.ID)] >= resident
+	held := p.Holds(int(key.Layer), key.ID)
 	if held {
-		p.hold(at, key.ID)
+		p.hold(key)
 	}
 	return held
 }
@@ -94,14 +92,14 @@ func (p *Pool) reserve(key Key, promised bool) bool {
 	}
 	if promised && needed <= part.Budget {
 		part.State[object] = absent
-		p.hold(&p.layers[key.Layer], key.ID)
+		p.hold(key)
 		return true
 	}
 	if needed > part.Budget || !part.policy.Add(object) {
 		return false
 	}
 	p.enter(part, object, p.clock)
-	p.hold(&p.layers[key.Layer], key.ID)
+	p.hold(key)
 	if !p.evict(part, part.spared) || part.State[object] < resident {
 		p.drop(key)
 		p.counts.BytesIn -= bytes
@@ -112,9 +110,9 @@ func (p *Pool) reserve(key Key, promised bool) bool {
 	return true
 }
 
-func (p *Pool) hold(at *layerIndex, id int32) {
-	if part, object := at.part, at.base+policies.Object(id); !part.reserved[object] {
-		part.reserved[object], part.reservedCost = true, part.reservedCost+p.costAt(at, id)
+func (p *Pool) hold(key Key) {
+	if part, object := p.objectOf(key); !part.reserved[object] {
+		part.reserved[object], part.reservedCost = true, part.reservedCost+p.costAt(&p.layers[key.Layer], key.ID)
 	}
 }
 

@@ -81,7 +81,7 @@ func (d *Data) operatorsOf(runs []*row) (*Data, error) {
 			} else if err != nil {
 				return nil, err
 			}
-			r := &row{places: places, cells: layout.AppendCells(nil, value.Addr().Interface()), folder: index}
+			r := &row{places: places, cells: layout.Cells(value.Addr().Interface()), folder: index}
 			if id := r.key([]string{"run_id"}); wanted[id] != nil {
 				operators.rows, begun[id] = append(operators.rows, r), true
 			} else if len(begun) == len(wanted) {

@@ -64,10 +64,11 @@ func NewLayout(row reflect.Type, columns []Column) *Layout {
 	return l
 }
 
-// AppendCells appends a cell for each column. Here and below, row points to a struct of the layout's type.
-func (l *Layout) AppendCells(cells []any, row any) []any {
-	for at := range l.Columns {
-		cells = append(cells, l.Cell(row, at))
+// Cells returns a cell for each column. Here and below, row points to a struct of the layout's type.
+func (l *Layout) Cells(row any) []any {
+	cells := make([]any, len(l.Columns))
+	for at := range cells {
+		cells[at] = l.Cell(row, at)
 	}
 	return cells
 }

@@ -133,7 +133,7 @@ func (r *Result) Text() string {
 func (r *Result) parameterTable() string {
 	var rows [][]string
 	for _, e := range r.Estimates {
-		if e.Status == Fitted || e.Status == Undetermined {
+		if e.Status != Borrowed {
 			rows = append(rows, []string{e.Key, e.Value, r.remark(e)})
 		}
 	}
